@@ -1,0 +1,39 @@
+"""The `easerve` command. Each side's commands load only when they are called."""
+
+import sys
+
+from cyclopts import App, Parameter
+
+from easerve.errors import EaserveError
+
+COMMANDS = {
+    "demo": ("app.commands:demo", "Make a sample shop, train on it and serve it."),
+    "train": ("trainer.commands:train", "Train a model and publish it."),
+    "serve": ("app.commands:serve", "Serve the current model over HTTP."),
+    "worker": ("trainer.commands:worker", "Run retraining jobs."),
+    "recommend": ("trainer.commands:recommend", "Score a file of histories."),
+}
+INTERNAL_COMMANDS = {
+    "run-job": "trainer.commands:run_job",
+    "train-sample": "trainer.commands:train_sample",
+}
+
+
+def build() -> App:
+    cli = App(
+        name="easerve",
+        help="Recommendations from an order export.",
+        default_parameter=Parameter(negative_iterable=()),
+    )
+    for place, (name, (target, summary)) in enumerate(COMMANDS.items()):
+        cli.command(target, name=name, help=summary, sort_key=place)
+    for name, target in INTERNAL_COMMANDS.items():
+        cli.command(target, name=name, show=False)
+    return cli
+
+
+def main() -> None:
+    try:
+        build()()
+    except (EaserveError, OSError) as error:
+        sys.exit(f"Error: {error}")

@@ -1,0 +1,38 @@
+"""Errors that a user can act on. Each message says what to change."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+
+class EaserveError(Exception):
+    """Shown as a message, never as a traceback."""
+
+
+class SettingsError(EaserveError):
+    """A setting, option or parameter is wrong."""
+
+
+class DataError(EaserveError):
+    """An input cannot be read, or holds nothing to learn from."""
+
+
+class FitError(EaserveError):
+    """The solver gave no usable weights."""
+
+
+class ModelError(EaserveError):
+    """A model version is missing, damaged or in an unknown format."""
+
+
+class StateError(EaserveError):
+    """The state database cannot be used."""
+
+
+def describe_invalid(errors: Iterable[Mapping[str, Any]]) -> str:
+    """Pydantic's errors as one line, without the values, which may be secrets."""
+    parts = []
+    for error in errors:
+        place = ".".join(str(part) for part in error["loc"])
+        message = error["msg"].removeprefix("Value error, ")
+        parts.append(f"{place}: {message}" if place else message)
+    return "; ".join(parts[:5])

@@ -1,0 +1,1 @@
+"""A trained model: its parts, how it ranks, and how it is stored."""

@@ -1,0 +1,124 @@
+"""A model version on disk: arrays as `.npy`, tables as Arrow IPC, both memory-mapped."""
+
+import dataclasses
+import hashlib
+import json
+import os
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import pyarrow as pa
+import xxhash
+
+from easerve.compiled import Array, in_threads, spans
+from easerve.errors import FitError, ModelError
+from easerve.model.catalogue import Catalogue
+from easerve.model.histories import Histories
+from easerve.model.manifest import FORMAT, Manifest
+from easerve.model.scorers import Dense, Scorer
+from easerve.model.version import Model
+
+T = TypeVar("T")
+SCORERS: dict[str, type[Scorer]] = {Dense.layout: Dense}
+
+
+def write_model(model: Model, folder: Path) -> Manifest:
+    """Write and flush every part. Returns the manifest as stored, with its checksums."""
+    if not all(map(_is_finite, _parts(model.scorer).values())):
+        raise FitError("The weights are not finite, so nothing was published. Raise l2.")
+    _write_parts(folder / "weights", _parts(model.scorer))
+    _write_parts(folder / "catalogue", _parts(model.catalogue))
+    _write_parts(folder / "histories", _parts(model.histories) | {"user_keys": model.user_keys})
+    files = sorted(path.relative_to(folder).as_posix() for path in folder.glob("*/*"))
+    manifest = model.manifest.model_copy(
+        update={"weights": model.scorer.layout, "checksums": _checksums(folder, files)}
+    )
+    (folder / "manifest.json").write_text(manifest.model_dump_json(indent=2), encoding="utf-8")
+    for path in (*folder.rglob("*"), folder):
+        flush(path)
+    return manifest
+
+
+def read_manifest(folder: Path) -> Manifest:
+    try:
+        fields = json.loads((folder / "manifest.json").read_bytes())
+        if fields["format"] != FORMAT:
+            raise ModelError(
+                f"Model {folder.name} has format {fields['format']}, and this easerve reads "
+                f"format {FORMAT}. Upgrade easerve or train again."
+            )
+        return Manifest.model_validate(fields)
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise _damaged(folder, "manifest.json") from error
+
+
+def read_model(folder: Path) -> Model:
+    """Map a version, after checking every file against its checksum."""
+    manifest = read_manifest(folder)
+    for name, checksum in _checksums(folder, list(manifest.checksums)).items():
+        if checksum != manifest.checksums[name]:
+            raise _damaged(folder, name)
+    return Model(
+        manifest,
+        _read_parts(folder / "weights", SCORERS[manifest.weights]),
+        _read_parts(folder / "catalogue", Catalogue),
+        _read_parts(folder / "histories", Histories),
+        _map(folder / "histories" / "user_keys.npy"),
+    )
+
+
+def flush(path: Path) -> None:
+    """Make a file, or a folder's listing, survive a power cut."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def _damaged(folder: Path, name: str) -> ModelError:
+    return ModelError(f"Model {folder.name} is damaged: {name} is missing or changed. Train again.")
+
+
+def _is_finite(array: Array) -> bool:
+    flat = array.ravel()
+    return array.dtype.kind != "f" or all(
+        np.isfinite(flat[part]).all() for part in spans(len(flat), 2**20)
+    )
+
+
+def _checksums(folder: Path, names: list[str]) -> dict[str, str]:
+    def checksum(name: str) -> str:
+        try:
+            with (folder / name).open("rb") as file:
+                return hashlib.file_digest(file, xxhash.xxh3_64).hexdigest()
+        except FileNotFoundError:
+            raise _damaged(folder, name) from None
+
+    return dict(zip(names, in_threads(checksum, names), strict=True))
+
+
+def _parts(value: Any) -> dict[str, Any]:
+    return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+
+
+def _write_parts(folder: Path, parts: dict[str, Any]) -> None:
+    folder.mkdir(parents=True)
+    for name, part in parts.items():
+        if isinstance(part, pa.Table):
+            with pa.ipc.new_file(str(folder / f"{name}.arrow"), part.schema) as writer:
+                writer.write_table(part.combine_chunks())
+        else:
+            np.save(folder / f"{name}.npy", part, allow_pickle=False)
+
+
+def _read_parts(folder: Path, kind: type[T]) -> T:
+    names = {field.name for field in dataclasses.fields(kind)}  # type: ignore[arg-type]
+    return kind(**{path.stem: _map(path) for path in folder.iterdir() if path.stem in names})
+
+
+def _map(path: Path) -> Any:
+    if path.suffix == ".arrow":
+        return pa.ipc.open_file(pa.memory_map(str(path))).read_all()
+    return np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))

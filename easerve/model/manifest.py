@@ -1,0 +1,24 @@
+"""What a model version says about itself."""
+
+from datetime import datetime
+from typing import Any
+
+from pydantic import BaseModel
+
+FORMAT = 1
+
+
+class Manifest(BaseModel, frozen=True):
+    format: int = FORMAT
+    version: str
+    kind: str
+    solver: str
+    trained_at: datetime
+    sample: bool
+    parameters: dict[str, float]
+    metrics: dict[str, float] = {}
+    counts: dict[str, int]
+    last_event: int | None = None
+    recipe: dict[str, Any]
+    weights: str = ""  # the layout of the weights folder
+    checksums: dict[str, str] = {}  # XXH3-64 of every other file

@@ -1,0 +1,149 @@
+"""From scores to lists. The service, batch scoring and evaluation all rank here.
+
+The order is: positive scores, then items that the model says nothing about (score 0, most
+popular first), then negative scores. Ties go to the lower item number.
+"""
+
+import threading
+from typing import NamedTuple
+
+import numpy as np
+
+from easerve.compiled import Array, in_threads, kernel, read_only, spans
+from easerve.model.histories import Histories
+from easerve.model.scorers import Scorer, Scores
+
+_SEEN, _SCORED = 1, 2
+
+
+class Lists(NamedTuple):
+    """One row for each history. A row that runs out of items is padded with item -1."""
+
+    items: Array
+    scores: Array
+
+
+class Ranker:
+    def __init__(self, scorer: Scorer, available: Array, popularity: Array) -> None:
+        self.scorer = scorer
+        self._available = read_only(available)
+        order = np.argsort(-popularity, kind="stable").astype(np.int32)
+        self._popular = order[available[order]]
+        self._scratch = threading.local()
+
+    def rank(self, histories: Histories, limit: int) -> Lists:
+        """The best unseen items for each history."""
+        if len(histories) <= self.scorer.batch:
+            return self.top(self.scorer.score(histories), histories, limit)
+        batches = (histories.span(users) for users in spans(len(histories), self.scorer.batch))
+        parts = in_threads(lambda batch: self.rank(batch, limit), batches)
+        return Lists(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def top(self, scores: Scores, seen: Histories, limit: int) -> Lists:
+        # Kept between calls, and left zeroed by each, so no request pays for the catalogue's size.
+        if not hasattr(self._scratch, "marks"):
+            self._scratch.marks = np.zeros(len(self._available), np.uint8)
+        shape = len(seen), min(limit, len(self._available))
+        lists = Lists(np.empty(shape, np.int32), np.empty(shape, np.float32))
+        _top(
+            scores.offsets,
+            scores.values,
+            scores.items,
+            scores.shared,
+            seen.offsets,
+            seen.items,
+            self._available,
+            self._popular,
+            self._scratch.marks,
+            lists.items,
+            lists.scores,
+        )
+        return lists
+
+
+@kernel
+def _top(
+    offsets: Array,
+    all_values: Array,
+    all_items: Array,
+    shared: bool,
+    seen_offsets: Array,
+    seen_items: Array,
+    available: Array,
+    popular: Array,
+    marks: Array,
+    top_items: Array,
+    top_scores: Array,
+) -> None:
+    for user in range(len(top_items)):
+        values = all_values[offsets[user] : offsets[user + 1]]
+        items = all_items if shared else all_items[offsets[user] : offsets[user + 1]]
+        seen = seen_items[seen_offsets[user] : seen_offsets[user + 1]]
+        chosen, scores = top_items[user], top_scores[user]
+        for item in seen:
+            marks[item] = _SEEN
+        count = _best_between(values, items, available, marks, 0.0, np.inf, chosen, scores)
+        if count < len(chosen):
+            for k in range(len(values)):
+                if values[k] != 0:
+                    marks[items[k]] |= _SCORED
+            for item in popular:
+                if count == len(chosen):
+                    break
+                if marks[item] == 0:
+                    chosen[count], scores[count] = item, 0
+                    count += 1
+            count += _best_between(
+                values, items, available, marks, -np.inf, 0.0, chosen[count:], scores[count:]
+            )
+            for k in range(count, len(chosen)):
+                chosen[k], scores[k] = -1, 0
+            for item in items:
+                marks[item] = 0
+        for item in seen:
+            marks[item] = 0
+
+
+@kernel
+def _best_between(
+    values: Array,
+    items: Array,
+    available: Array,
+    marks: Array,
+    low: float,
+    high: float,
+    chosen: Array,
+    scores: Array,
+) -> int:
+    """Fill `chosen` and `scores` with the best values strictly between two bounds, best first."""
+    count, room, bar = 0, len(chosen), np.float32(low)
+    if room == 0:
+        return 0
+    for start in range(0, len(values), 64):
+        run = values[start : start + 64]
+        contenders = 0
+        for k in range(len(run)):  # vectorises, and rules out nearly every run
+            contenders += run[k] >= bar
+        if contenders == 0:
+            continue
+        for k in range(len(run)):
+            value = run[k]
+            if not (value >= bar and low < value < high):
+                continue
+            item = items[start + k]
+            if not available[item] or marks[item] & _SEEN:
+                continue
+            if count == room and value == bar and item > chosen[room - 1]:
+                continue
+            place = min(count, room - 1)
+            while place > 0 and (
+                value > scores[place - 1]
+                or (value == scores[place - 1] and item < chosen[place - 1])
+            ):
+                chosen[place], scores[place] = chosen[place - 1], scores[place - 1]
+                place -= 1
+            chosen[place], scores[place] = item, value
+            count = min(count + 1, room)
+            if count == room:
+                bar = scores[room - 1]
+    return count

@@ -1,0 +1,69 @@
+"""Settings: flags, then EASERVE_* variables, then easerve.toml in the working folder."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, Field, SecretStr, ValidationError, field_validator
+from pydantic_settings import (
+    BaseSettings,
+    PydanticBaseSettingsSource,
+    SettingsConfigDict,
+    TomlConfigSettingsSource,
+)
+
+from easerve.errors import SettingsError, describe_invalid
+
+AbsolutePath = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="EASERVE_",
+        env_ignore_empty=True,
+        toml_file="easerve.toml",
+        extra="forbid",
+        frozen=True,
+    )
+
+    home: AbsolutePath = Path(".easerve")
+    host: str = "127.0.0.1"
+    port: int = Field(8000, ge=1, le=65535)
+    workers: int = Field(1, ge=1)
+    api_key: SecretStr | None = Field(None, min_length=8)
+    redis_url: SecretStr | None = None
+    cache_seconds: int = Field(3600, ge=1)
+    cache_megabytes: int = Field(64, ge=0)
+    interactions: AbsolutePath | None = None
+    items: AbsolutePath | None = None
+
+    @field_validator("redis_url")
+    @classmethod
+    def _is_redis_url(cls, url: SecretStr | None) -> SecretStr | None:
+        if url and not url.get_secret_value().startswith(("redis://", "rediss://", "unix://")):
+            raise ValueError("must start with redis://, rediss:// or unix://")
+        return url
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return init_settings, env_settings, TomlConfigSettingsSource(settings_cls)
+
+
+def load_settings(**flags: Any) -> Settings:
+    """The settings in force. A flag that is None was not given."""
+    try:
+        return Settings(**{name: value for name, value in flags.items() if value is not None})
+    except ValidationError as error:
+        raise SettingsError(
+            f"Bad setting. {describe_invalid(error.errors())}. "
+            "Check the flags, the EASERVE_* variables and easerve.toml."
+        ) from None
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise SettingsError(f"easerve.toml is not valid TOML: {error}") from None
