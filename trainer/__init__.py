@@ -1,0 +1,1 @@
+"""The offline job: read, features, models and solvers, publish."""

@@ -1,0 +1,140 @@
+"""The trainer's commands. Each imports what it runs, so that `--help` stays instant."""
+
+import signal
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter, validators
+
+from easerve.errors import EaserveError, SettingsError
+from easerve.processes import child, end_with_parent
+from easerve.settings import Settings, load_settings
+from trainer.progress import Terminal
+from trainer.recipe import Fitting, FittingOptions, Reading, ReadingOptions, Recipe
+
+NO_READING, NO_FITTING = Reading(), Fitting()
+
+
+def train(
+    interactions: Path,
+    /,
+    *,
+    reading: ReadingOptions = NO_READING,
+    fitting: FittingOptions = NO_FITTING,
+    home: Path | None = None,
+) -> None:
+    """Train a model and publish it.
+
+    Parameters
+    ----------
+    interactions
+        A CSV or Parquet file with a user and an item on each row.
+    home
+        Where models and state live. Default: EASERVE_HOME, or ./.easerve.
+    """
+    from trainer import pipeline
+
+    end_with_parent()
+    recipe = Recipe(interactions=interactions, reading=reading, fitting=fitting)
+    pipeline.train(recipe, load_settings(home=home).home, Terminal())
+
+
+def recommend(
+    histories: Path,
+    /,
+    *,
+    out: Path,
+    limit: Annotated[int, Parameter(validator=validators.Number(gte=1, lte=1000))] = 10,
+    reading: ReadingOptions = NO_READING,
+    home: Path | None = None,
+) -> None:
+    """Score a file of histories.
+
+    Parameters
+    ----------
+    histories
+        A file in the same form as the interactions.
+    out
+        A .csv or .parquet file to write: user_id, item_id, rank, score.
+    limit
+        Items for each user.
+    home
+        Where models and state live.
+    """
+    from easerve.registry import Registry
+    from trainer.batch import score_file
+
+    model = Registry(load_settings(home=home).home).load()
+    score_file(model, histories, reading, limit, out, Terminal())
+
+
+def worker(*, train_first: bool = False, home: Path | None = None) -> None:
+    """Run retraining jobs.
+
+    Parameters
+    ----------
+    train_first
+        Unless that is already done, first train on EASERVE_INTERACTIONS and EASERVE_ITEMS, or on
+        the sample shop if they are not set and there is no model.
+    home
+        Where models and state live.
+    """
+    from trainer.worker import work
+
+    settings = load_settings(home=home)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    end_with_parent()
+    if train_first and (arguments := _first_training(settings)):
+        with child(settings.home, *arguments) as process:
+            if process.wait():
+                sys.exit(1)
+    work(settings.home, Terminal())
+
+
+def _first_training(settings: Settings) -> list[str]:
+    from easerve.registry import Registry
+    from easerve.state.database import Database
+    from easerve.state.documents import stored_recipe
+
+    for name, path in (("INTERACTIONS", settings.interactions), ("ITEMS", settings.items)):
+        if path and not path.is_file():
+            raise SettingsError(f"EASERVE_{name} is {path}, and there is no such file.")
+    if settings.items and not settings.interactions:
+        raise SettingsError("EASERVE_ITEMS is set, so EASERVE_INTERACTIONS must be too.")
+    with Database(settings.home) as database:
+        stored = stored_recipe(database)
+    if not settings.interactions:
+        return [] if stored else ["train-sample"]
+    if stored and Registry(settings.home).current():
+        recipe = Recipe.restore(stored)
+        if (recipe.interactions, recipe.reading.items) == (settings.interactions, settings.items):
+            return []
+    items = ["--items", str(settings.items)] if settings.items else []
+    return ["train", str(settings.interactions), *items]
+
+
+def train_sample() -> None:
+    from trainer import pipeline
+    from trainer.sample import write_sample
+
+    end_with_parent()
+    home = load_settings().home
+    pipeline.train(write_sample(home / "sample"), home, Terminal())
+
+
+def run_job(job_id: str, /) -> None:
+    from easerve.state.database import Database
+    from easerve.state.documents import stored_recipe
+    from easerve.state.jobs import Jobs
+    from trainer import pipeline
+
+    end_with_parent()
+    home = load_settings().home
+    with Database(home) as database:
+        try:
+            recipe = Recipe.restore(stored_recipe(database) or {})
+            Jobs(database).succeed(job_id, pipeline.train(recipe, home, Terminal()).version)
+        except (EaserveError, OSError) as error:
+            Jobs(database).fail(job_id, str(error))
+            raise

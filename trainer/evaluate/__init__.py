@@ -1,0 +1,1 @@
+"""Honest offline evaluation, through the ranking code that serves."""

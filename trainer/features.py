@@ -1,0 +1,94 @@
+"""Item columns become tags: list entries, categories, words of text, and bands of a number."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy import sparse
+
+from easerve.compiled import Array
+from easerve.errors import SettingsError
+from trainer.read.cells import flags, floats
+from trainer.read.columns import plain
+
+NUMBER_BANDS = 10
+
+
+@dataclass(frozen=True)
+class TagColumn:
+    name: str
+    role: str
+    weight: float
+    matrix: sparse.csr_array  # tags × items, binary
+
+
+def tag_columns(items: pa.Table, weights: dict[str, float]) -> list[TagColumn]:
+    """Each column has a vocabulary of its own. Numbers and dates need a weight to take part."""
+    names = items.column_names[1:]
+    for name in weights:
+        if plain(name) not in map(plain, names):
+            raise SettingsError(
+                f"--column-weight {name}: the items have no such column. "
+                f"They have: {', '.join(names) or 'none'}."
+            )
+    asked = {plain(name): weight for name, weight in weights.items()}
+    columns = []
+    for name in names:
+        values = items[name].combine_chunks()
+        role = _role(values)
+        weight = asked.get(plain(name), 0.0 if role in ("number", "link") else 1.0)
+        if weight > 0 and (matrix := _matrix(values, role)).nnz:
+            columns.append(TagColumn(name, role, weight, matrix))
+    return columns
+
+
+def _role(values: pa.Array) -> str:
+    if pa.types.is_floating(values.type) or pa.types.is_timestamp(values.type):
+        return "number"
+    is_list = pa.types.is_list(values.type)
+    text = (values.flatten() if is_list else values.drop_null()).cast(pa.string())
+    if flags(pc.match_substring_regex(text[:2000], r"(?i)^(https?:)?//")).mean() > 0.5:
+        return "link"
+    if is_list:
+        return "list"
+    words = pc.mean(pc.count_substring(text, " ")).as_py() + 1
+    mostly_distinct = pc.count_distinct(text).as_py() > len(text) / 2
+    return "text" if words > 6 or (mostly_distinct and words > 1.5) else "category"
+
+
+def _matrix(values: pa.Array, role: str) -> sparse.csr_array:
+    count = len(values)
+    fewest, most = 2, count
+    if role == "text":
+        # A word on fewer items links nothing, and one on more says little.
+        fewest, most = 3, (count - values.null_count) // 4
+        values = pc.split_pattern_regex(values, r"[^\pL\pM\pN]+")
+    elif role == "number":
+        values = _bands(values)
+    if pa.types.is_list(values.type):
+        tags, owners = values.flatten(), pc.list_parent_indices(values).to_numpy()
+    else:
+        tags, owners = values, np.arange(count)
+    tags = pc.utf8_lower(pc.utf8_normalize(tags.cast(pa.string()), "NFKC"))
+    kept = flags(pc.not_equal(tags, ""))
+    coded = tags.filter(kept).dictionary_encode()
+    matrix = sparse.csr_array(
+        (
+            np.ones(len(coded), np.float32),
+            (coded.indices.to_numpy(), owners[kept].astype(np.int32)),
+        ),
+        shape=(len(coded.dictionary), count),
+    )
+    matrix.data[:] = 1
+    sizes = np.diff(matrix.indptr)
+    return matrix[(sizes >= fewest) & (sizes <= most)]
+
+
+def _bands(values: pa.Array) -> pa.Array:
+    numbers: Array = floats(
+        values.cast(pa.int64()) if pa.types.is_temporal(values.type) else values
+    )
+    edges = np.nanquantile(numbers, np.linspace(0, 1, NUMBER_BANDS + 1)[1:-1])
+    below, up_to = (np.searchsorted(edges, numbers, side) for side in ("left", "right"))
+    return pa.array(below + up_to, mask=np.isnan(numbers))

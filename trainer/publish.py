@@ -1,0 +1,61 @@
+"""Assemble a model version and make it the current one."""
+
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from easerve.errors import ModelError
+from easerve.model.catalogue import Catalogue
+from easerve.model.histories import user_keys
+from easerve.model.manifest import Manifest
+from easerve.model.scorers import Scorer
+from easerve.model.version import Model
+from easerve.registry import Registry, version_name
+from easerve.state.database import Database
+from easerve.state.documents import store_recipe, user_secret
+from trainer.dataset import Dataset
+from trainer.recipe import Recipe
+
+NO_ALIASES = pa.schema({"alias": pa.string(), "item": pa.int32()})
+
+
+def publish(home: Path, recipe: Recipe, data: Dataset, scorer: Scorer, **facts: Any) -> Manifest:
+    """`facts` are the manifest's fields that only fitting knows."""
+    now = datetime.now(UTC)
+    manifest = Manifest(
+        version=version_name(now),
+        trained_at=now,
+        sample=recipe.sample,
+        counts={
+            "users": len(data.histories),
+            "items": data.item_count,
+            "interactions": int(data.item_users.sum()),
+            "tags": sum(column.matrix.shape[0] for column in data.tags),
+        },
+        recipe=recipe.without_folders(),
+        **facts,
+    )
+    popularity = data.item_users.astype(np.float32)
+    catalogue = Catalogue(data.items, NO_ALIASES.empty_table(), data.available, popularity)
+    registry = Registry(home)
+    with Database(home) as database:
+        keys = user_keys(data.user_ids.to_pylist(), user_secret(database))
+        order = np.argsort(keys)
+        model = Model(manifest, scorer, catalogue, data.histories.take(order), keys[order])
+        manifest = registry.publish(model)
+        store_recipe(database, recipe.model_dump(mode="json"))
+    if not recipe.sample:
+        _remove_samples(registry)
+    return manifest
+
+
+def _remove_samples(registry: Registry) -> None:
+    """Once there is real data, nothing may lead back to the sample shop."""
+    for version in registry.versions():
+        with suppress(ModelError):
+            if registry.manifest(version).sample:
+                registry.remove(version)

@@ -1,0 +1,31 @@
+"""What every kind of source is turned into: named columns, read in batches."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from easerve.compiled import Array
+
+BATCH_ROWS = 2**18
+
+
+class Batch(NamedTuple):
+    cells: pa.RecordBatch
+    lines: Array  # each row's number, as a spreadsheet would show it
+    broken: tuple[int, ...] = ()  # lines that have more cells than the header
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str  # for messages
+    columns: list[str]
+    batches: Callable[[list[str]], Iterator[Batch]]
+
+
+def numbered(batches: Iterator[pa.RecordBatch], first_line: int = 1) -> Iterator[Batch]:
+    for cells in batches:
+        yield Batch(cells, np.arange(first_line, first_line + cells.num_rows))
+        first_line += cells.num_rows

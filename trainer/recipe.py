@@ -1,0 +1,101 @@
+"""What to train on, and how. Each field is an option of `easerve train`."""
+
+from typing import Annotated, Any, Literal
+
+from cyclopts import Parameter
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from easerve.errors import SettingsError, describe_invalid
+from easerve.settings import AbsolutePath
+
+Kind = Literal["auto", "ease", "cease", "add-ease"]
+
+
+class Reading(BaseModel):
+    """How to understand the files."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    items: AbsolutePath | None = None
+    """The catalogue: `item_id` and any other columns. Only its items are recommended."""
+    min_rating: float | None = None
+    """The lowest rating that is a like. Default: 4 of 5, 8 of 10."""
+    column: list[str] = []
+    """ROLE=COLUMN, such as user_id=Kunde, where a column has no usual name."""
+    date_order: Literal["day-first", "month-first"] | None = None
+    """How to read 01/02/2024, where no other date settles it."""
+    decimal: Literal["point", "comma"] | None = None
+    """How to read 1,234, where no other number settles it."""
+    encoding: str | None = None
+    """The text encoding, if it is not UTF-8, UTF-16 or Windows-1252."""
+    column_weight: list[str] = []
+    """COLUMN=WEIGHT for an item column's tags. 0 leaves it out; a number column needs one."""
+    user_weights: AbsolutePath | None = None
+    """A file of `user_id` and `weight`. Users who are not in it weigh 1."""
+
+
+class Fitting(BaseModel):
+    """Which model to fit."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    model: Kind = "auto"
+    """The kind of model."""
+    set: list[str] = []
+    """NAME=VALUE for a parameter, such as l2=200."""
+    solver: Literal["auto", "exact"] = "auto"
+    """How to solve it."""
+
+
+class Recipe(BaseModel, frozen=True):
+    interactions: AbsolutePath
+    reading: Reading = Reading()
+    fitting: Fitting = Fitting()
+    sample: bool = False
+
+    @classmethod
+    def restore(cls, stored: dict[str, Any]) -> "Recipe":
+        try:
+            return cls.model_validate(stored)
+        except ValidationError as error:
+            raise SettingsError(
+                f"The recorded recipe is not valid ({describe_invalid(error.errors())}). "
+                "Run `easerve train` to record it again."
+            ) from None
+
+    def without_folders(self) -> dict[str, Any]:
+        """The copy that goes into a manifest, which may travel to other machines."""
+        copy = self.model_dump(mode="json")
+        copy["interactions"] = self.interactions.name
+        for name in ("items", "user_weights"):
+            path = getattr(self.reading, name)
+            copy["reading"][name] = path and path.name
+        return copy
+
+
+ReadingOptions = Annotated[Reading, Parameter(name="*", group="Reading")]
+FittingOptions = Annotated[Fitting, Parameter(name="*", group="Fitting")]
+
+
+def named_values(option: str, assignments: list[str]) -> dict[str, str]:
+    """The NAME=VALUE pairs given to a repeatable option."""
+    values = {}
+    for assignment in assignments:
+        name, _, value = (part.strip() for part in assignment.rpartition("="))
+        if not name or not value:
+            raise SettingsError(f"{option} takes NAME=VALUE, not {assignment!r}.")
+        values[name] = value
+    return values
+
+
+def named_numbers(option: str, assignments: list[str]) -> dict[str, float]:
+    """NAME=VALUE pairs whose values are finite and not negative."""
+    numbers = {}
+    for name, value in named_values(option, assignments).items():
+        try:
+            numbers[name] = float(value)
+        except ValueError:
+            numbers[name] = -1
+        if not 0 <= numbers[name] < 1e30:
+            raise SettingsError(f"{option} {name} needs a number, 0 or more, not {value!r}.")
+    return numbers

@@ -1,0 +1,1 @@
+"""Solvers of the ridge regression that every matrix model reduces to."""

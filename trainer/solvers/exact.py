@@ -1,0 +1,106 @@
+"""The exact solver: P = (ZᵀZ + Λ)⁻¹ as one dense float32 matrix, for Z of m rows and n items.
+
+With fewer rows than items the small side is inverted instead (Woodbury):
+
+    P = Λ⁻¹ − Yᵀ (I + Z Λ⁻¹ Zᵀ)⁻¹ Y        Y = Z Λ⁻¹
+"""
+
+import numpy as np
+from scipy import sparse
+from threadpoolctl import threadpool_limits
+
+from easerve.compiled import Array, kernel, run_all, spans
+from easerve.errors import FitError
+from easerve.model.scorers import Dense, add_rows
+from trainer.progress import SILENT, Progress
+from trainer.solvers.gram import arrays_of, gram
+from trainer.solvers.inverse import mirror, negated_inverse
+from trainer.solvers.regression import Regression, Solution
+from trainer.solvers.tail import cheapest_tail
+
+CHECKED_COLUMNS = 8
+LARGEST_ERROR = 0.02
+TAIL_FROM = 6000  # items. A smaller inverse is over too soon for a search for a tail to pay.
+DUAL_BELOW = 0.9  # rows for each item; nearer to 1, the dual form's extra products outweigh it
+
+
+def solve_exact(regression: Regression, progress: Progress = SILENT) -> Solution:
+    with threadpool_limits(1, "blas"):
+        matrix = negated_precision(regression.rows, regression.ridge, progress)
+        _check(matrix, regression)
+    diagonal = -matrix.diagonal()
+    np.fill_diagonal(matrix, 0)
+    places = np.full(regression.item_count, -1, np.int32)
+    places[regression.items] = np.arange(len(matrix))
+    ones = np.ones(len(matrix), np.float32)
+    return Solution(Dense(matrix, regression.items, places, ones, ones), diagonal)
+
+
+def negated_precision(rows: sparse.csr_array, ridge: Array, progress: Progress = SILENT) -> Array:
+    """−P, by the cheapest of three routes."""
+    row_count, size = rows.shape
+    is_dual = row_count < DUAL_BELOW * size
+    tail = None
+    if min(rows.shape) >= TAIL_FROM:
+        tail = cheapest_tail(rows, ridge, (row_count if is_dual else size) ** 3)
+    if is_dual and not tail:
+        return _dual(rows, ridge, progress)
+    matrix = gram(rows)
+    matrix[np.diag_indices_from(matrix)] += ridge
+    if tail:
+        tail.sweep(matrix, progress)
+    negated_inverse(matrix, progress, swept=size - tail.start if tail else 0)
+    return matrix
+
+
+def _dual(rows: sparse.csr_array, ridge: Array, progress: Progress) -> Array:
+    def columns_times(factors: Array) -> sparse.csr_array:
+        columns = rows.T.tocsr()
+        columns.data *= np.repeat(factors.astype(np.float32), np.diff(columns.indptr))
+        return columns
+
+    small = gram(columns_times(ridge**-0.5))
+    small[np.diag_indices_from(small)] += 1
+    negated_inverse(small, progress)
+
+    columns = columns_times(1 / ridge)
+    size = len(ridge)
+    matrix = np.empty((size, size), np.float32)
+
+    def fill(panel: slice) -> None:
+        half = np.zeros((panel.stop - panel.start, len(small)), np.float32)
+        _multiply(*arrays_of(columns), panel.start, small, half)
+        half = np.negative(half.T, order="C")
+        block = np.zeros((panel.stop, half.shape[1]), np.float32)
+        _multiply(*arrays_of(columns), 0, half, block)
+        matrix[: panel.stop, panel] = block
+
+    run_all(fill, spans(size, 128))
+    matrix[np.diag_indices(size)] -= 1 / ridge
+    mirror(matrix)
+    return matrix
+
+
+@kernel
+def _multiply(
+    offsets: Array, indices: Array, values: Array, first: int, dense: Array, out: Array
+) -> None:
+    """out += (sparse rows from `first` on) · dense"""
+    for k in range(len(out)):
+        start, stop = offsets[first + k], offsets[first + k + 1]
+        add_rows(dense, indices[start:stop], values[start:stop], out[k])
+
+
+def _check(matrix: Array, regression: Regression) -> None:
+    """Estimate the relative error of a few columns of P: it is P times their residual."""
+    size = len(matrix)
+    picked = np.linspace(0, size - 1, CHECKED_COLUMNS).astype(int)
+    columns = -matrix[picked].T.astype(np.float64)
+    residual = regression.ridge[:, None] * columns
+    for part in spans(regression.rows.shape[0], 2**14):
+        rows = regression.rows[part]
+        residual += rows.T @ (rows @ columns)
+    residual[picked, np.arange(len(picked))] -= 1
+    error = np.abs(residual.T.astype(np.float32) @ matrix).max(1) / np.abs(columns).max(0)
+    if not error.max() < LARGEST_ERROR:
+        raise FitError("Single precision cannot solve this problem accurately. Raise l2.")

@@ -1,0 +1,77 @@
+"""What can be done to a solver's weights without solving again."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from easerve.compiled import Array, in_threads, kernel, run_all, spans
+from easerve.model.scorers import Dense
+
+INT16_FROM = 4096  # items. Below it, S is small enough for float32 to cost little.
+_LARGEST_CODE = 32767
+
+
+def scaled(weights: Dense, columns: Array | float) -> Dense:
+    return replace(weights, column_scale=(weights.column_scale * columns).astype(np.float32))
+
+
+def added(first: Dense, second: Dense) -> Dense:
+    """The sum of two matrices over the same items. It is written over the first."""
+    total = _writable(first.matrix)
+
+    def add(rows: slice) -> None:
+        total[rows] = _values(first, rows) + _values(second, rows)
+
+    run_all(add, spans(len(total), 32))
+    ones = np.ones(len(total), np.float32)
+    return replace(first, row_scale=ones, column_scale=ones)
+
+
+def compacted(weights: Dense) -> Dense:
+    """The form to store. A large matrix becomes int16, written over its own float32 rows."""
+    return quantised(weights) if len(weights.items) >= INT16_FROM else weights
+
+
+def quantised(weights: Dense) -> Dense:
+    """Columns get a scale too, or the small weights into rare items would round to 0."""
+    matrix = _writable(weights.matrix)
+    size = len(matrix)
+    parts = spans(size, 32)
+    column_peaks = np.full(size, np.finfo(np.float32).tiny)
+    for peaks in in_threads(lambda rows: np.abs(matrix[rows]).max(0), parts):
+        np.maximum(column_peaks, peaks, out=column_peaks)
+    steps = np.empty(size, np.float32)
+    codes = matrix.reshape(-1).view(np.int16)[: size * size].reshape(size, size)
+    rounded = in_threads(lambda rows: _round(matrix[rows], 1 / column_peaks, steps[rows]), parts)
+    for rows, part in zip(parts, rounded, strict=True):
+        codes[rows] = part  # only ever over rows that have been read
+    return replace(
+        weights,
+        matrix=codes,
+        row_scale=weights.row_scale * steps,
+        column_scale=weights.column_scale * column_peaks,
+    )
+
+
+@kernel
+def _round(rows: Array, column_factors: Array, steps: Array) -> Array:
+    codes = np.empty(rows.shape, np.int16)
+    for i in range(len(rows)):
+        row, peak = rows[i], np.float32(1e-30)
+        for j in range(len(row)):
+            peak = max(peak, abs(row[j] * column_factors[j]))
+        steps[i] = peak / _LARGEST_CODE
+        factor = np.float32(_LARGEST_CODE) / peak
+        for j in range(len(row)):
+            codes[i, j] = np.int32(np.rint(row[j] * column_factors[j] * factor))
+    return codes
+
+
+def _values(weights: Dense, rows: slice) -> Array:
+    return weights.row_scale[rows, None] * weights.matrix[rows] * weights.column_scale
+
+
+def _writable(matrix: Array) -> Array:
+    view = matrix.view()
+    view.flags.writeable = True
+    return view
