@@ -1,0 +1,1 @@
+"""Answers kept for reuse. A key names the version, so nothing is ever invalidated."""

@@ -1,0 +1,83 @@
+"""The service's commands. Each imports what it runs, so that `--help` stays instant."""
+
+import json
+import socket
+import sys
+import threading
+import time
+from pathlib import Path
+
+from easerve.processes import child
+from easerve.settings import Settings, load_settings
+
+
+def serve(
+    *,
+    host: str | None = None,
+    port: int | None = None,
+    workers: int | None = None,
+    worker: bool = True,
+    home: Path | None = None,
+) -> None:
+    """Serve the current model over HTTP.
+
+    Parameters
+    ----------
+    host
+        The address to listen on. Default: 127.0.0.1.
+    port
+        Default: 8000.
+    workers
+        Serving processes. They share one copy of the model. Default: 1.
+    worker
+        Run retraining jobs beside the service.
+    home
+        Where models and state live. Default: EASERVE_HOME, or ./.easerve.
+    """
+    from app import server
+
+    settings = load_settings(host=host, port=port, workers=workers, home=home)
+    server.check(settings)
+    server.run(settings, worker)
+
+
+def demo(*, host: str | None = None, port: int | None = None) -> None:
+    """Make a sample shop, train on it and serve it, in the home's `demo` folder.
+
+    Parameters
+    ----------
+    host
+        The address to listen on. Default: 127.0.0.1.
+    port
+        Default: 8000.
+    """
+    from app import server
+    from easerve.registry import Registry
+
+    settings = load_settings(host=host, port=port, home=load_settings().home / "demo")
+    server.check(settings)
+    registry = Registry(settings.home)
+    if registry.current() is None:
+        with child(settings.home, "train-sample") as process:
+            if process.wait():
+                sys.exit(1)
+    catalogue = registry.load().catalogue
+    history = [catalogue.ids[catalogue.popularity.argmax()]]
+    threading.Thread(target=_announce, args=(settings, history), daemon=True).start()
+    server.run(settings, with_worker=True)
+
+
+def _announce(settings: Settings, history: list[str]) -> None:
+    """Print a request to try, once it would work."""
+    while True:
+        try:
+            socket.create_connection((settings.host, settings.port)).close()
+            break
+        except OSError:
+            time.sleep(0.1)
+    body = json.dumps({"history": history, "limit": 5})
+    print(
+        f"\nThe sample shop is ready. Try:\n\n  curl http://{settings.host}:{settings.port}"
+        f"/recommend -H 'Content-Type: application/json' -d '{body}'\n",
+        flush=True,
+    )

@@ -1,0 +1,41 @@
+"""A short cut for the hot path."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any, get_type_hints
+
+from fastapi import Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import ValidationError
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from app.problems import EXPECTED_ERRORS, problem_response
+
+
+class Direct:
+    """Calls the `async def endpoint(request, body)` of one POST route without the router.
+
+    The route stays declared, and FastAPI documents it. But routing and solving dependencies cost
+    more than scoring does, so here the body goes from bytes to its model in one step.
+    """
+
+    def __init__(
+        self, app: ASGIApp, path: str, endpoint: Callable[[Request, Any], Awaitable[Response]]
+    ) -> None:
+        self._app, self._path, self._endpoint = app, path, endpoint
+        self._validate = get_type_hints(endpoint)["body"].__pydantic_validator__.validate_json
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope.get("method") != "POST" or scope["path"] != scope["root_path"] + self._path:
+            return await self._app(scope, receive, send)
+        request = Request(scope, receive)
+        try:
+            response = await self._endpoint(request, self._parse(await request.body()))
+        except EXPECTED_ERRORS as error:
+            response = await problem_response(request, error)
+        return await response(scope, receive, send)
+
+    def _parse(self, content: bytes) -> Any:
+        try:
+            return self._validate(content)
+        except ValidationError as error:
+            raise RequestValidationError(error.errors(include_input=False)) from None

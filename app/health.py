@@ -1,0 +1,55 @@
+"""`/health` and `/health/live`."""
+
+from datetime import datetime
+from typing import Literal
+
+from fastapi import APIRouter, Request, Response
+from pydantic import BaseModel, Field
+
+from app.resources import resources
+
+router = APIRouter(tags=["health"])
+
+
+class ModelSummary(BaseModel):
+    version: str
+    kind: str
+    trained_at: datetime
+    sample: bool = Field(description="Trained on the generated sample shop.")
+    items: int
+    users: int
+    parameters: dict[str, float]
+    metrics: dict[str, float]
+
+
+class CacheSummary(BaseModel):
+    backend: Literal["redis", "memory"]
+    status: Literal["ok", "unavailable"]
+
+
+class Health(BaseModel):
+    status: Literal["ok", "no_model"]
+    model: ModelSummary | None
+    cache: CacheSummary
+
+
+@router.get("/health", responses={503: {"model": Health}})
+async def health(request: Request, response: Response) -> Health:
+    """The live model's metadata. 503 until one is loaded; Redis never makes it fail."""
+    service = resources(request)
+    shared, model = service.cache.shared, service.live.model
+    cache = CacheSummary(
+        backend="redis" if shared else "memory",
+        status="unavailable" if shared and not shared.working else "ok",
+    )
+    if model is None:
+        response.status_code = 503
+        return Health(status="no_model", model=None, cache=cache)
+    summary = ModelSummary.model_validate(dict(model.manifest) | model.manifest.counts)
+    return Health(status="ok", model=summary, cache=cache)
+
+
+@router.get("/health/live")
+async def live() -> dict[str, str]:
+    """200 while the process runs."""
+    return {"status": "ok"}

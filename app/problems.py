@@ -1,0 +1,75 @@
+"""Every error as an RFC 9457 problem document."""
+
+import logging
+from collections.abc import Mapping
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, Field
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from easerve.errors import StateError, describe_invalid
+
+MEDIA_TYPE = "application/problem+json"
+log = logging.getLogger(__name__)
+
+
+class ProblemDocument(BaseModel):
+    type: str = "about:blank"
+    title: str
+    status: int
+    code: str = Field(description="Stable, for programs.")
+    detail: str = Field(description="What to change.")
+
+
+class Problem(Exception):
+    def __init__(
+        self, status: int, code: str, detail: str, headers: Mapping[str, str] | None = None
+    ) -> None:
+        super().__init__(detail)
+        title = HTTPStatus(status).phrase
+        self.document = ProblemDocument(title=title, status=status, code=code, detail=detail)
+        self.headers = headers
+
+
+EXPECTED_ERRORS = (Problem, RequestValidationError, HTTPException, ClientDisconnect, StateError)
+
+
+def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
+    """A route's `responses`, for the OpenAPI document."""
+    content = {MEDIA_TYPE: {"schema": ProblemDocument.model_json_schema()}}
+    return {s: {"description": HTTPStatus(s).phrase, "content": content} for s in statuses}
+
+
+def answer_errors_as_problems(app: FastAPI) -> None:
+    for kind in (*EXPECTED_ERRORS, Exception):
+        app.add_exception_handler(kind, problem_response)
+
+
+async def problem_response(request: Request, error: Exception) -> Response:
+    problem = _as_problem(error)
+    document = problem.document
+    return Response(document.model_dump_json(), document.status, problem.headers, MEDIA_TYPE)
+
+
+def _as_problem(error: Exception) -> Problem:
+    match error:
+        case Problem():
+            return error
+        case RequestValidationError():
+            return Problem(422, "invalid_request", describe_invalid(error.errors()))
+        case HTTPException(status_code=413):
+            return Problem(413, "body_too_large", "The body is over 1 MiB. Send less at once.")
+        case HTTPException():
+            code = HTTPStatus(error.status_code).name.lower()
+            detail = f"{error.detail}. /openapi.json lists the routes."
+            return Problem(error.status_code, code, detail, error.headers)
+        case ClientDisconnect():
+            return Problem(400, "bad_request", "The connection closed before the body ended.")
+        case StateError():
+            log.error("%s", error)
+            return Problem(503, "state_unavailable", "The state database is down. Try again.")
+    return Problem(500, "internal_error", "Something failed here. The service's log has the cause.")

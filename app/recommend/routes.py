@@ -1,0 +1,23 @@
+"""`POST /recommend`."""
+
+import orjson
+from fastapi import APIRouter, Request, Response
+
+from app.cache.responses import cache_key
+from app.problems import documented
+from app.recommend.schemas import RecommendRequest, RecommendResponse
+from app.resources import resources
+
+router = APIRouter(tags=["recommend"])
+
+
+@router.post("/recommend", response_model=RecommendResponse, responses=documented(413, 422, 503))
+async def recommend(request: Request, body: RecommendRequest) -> Response:
+    """The best unseen items for a history. An empty or unknown history gets popular items."""
+    service = resources(request)
+    model = service.live.require()
+    query = model.resolve(body.history, body.limit, body.exclude_items)
+    content, hit = await service.cache.fetch(
+        cache_key(model.manifest.version, *query), lambda: orjson.dumps(model.answer(query))
+    )
+    return Response(content, 200, {"X-Cache": "hit" if hit else "miss"}, "application/json")
