@@ -1,0 +1,90 @@
+"""Requests a second on one core, beside plain FastAPI + NumPy, an empty route and Recotem."""
+
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks import recotem
+from benchmarks.generated import interactions_file
+from benchmarks.harness import (
+    EASERVE,
+    HERE,
+    Load,
+    arguments,
+    free_port,
+    header,
+    load,
+    redis,
+    row,
+    running,
+    service,
+    settings,
+    timed,
+    wait_for,
+)
+from easerve.model.version import Model
+from easerve.registry import Registry
+
+
+def requests(model: Model, count: int = 100_000, length: int = 30) -> list[dict[str, object]]:
+    """Distinct histories, drawn by popularity. There are more than any run sends."""
+    random, catalogue = np.random.default_rng(0), model.catalogue
+    chances = catalogue.popularity.astype(float)
+    draws = random.choice(len(catalogue), (count, 2 * length), p=chances / chances.sum())
+    return [
+        {"history": [catalogue.ids[item] for item in list(dict.fromkeys(draw))[:length]]}
+        for draw in draws.tolist()
+    ]
+
+
+def trained(source: Path, home: Path) -> Model:
+    if Registry(home).current() is None:
+        fixed = settings(l2=200, min_users=1)
+        timed(*EASERVE, "train", source, "--home", home, "--model=ease", "--solver=exact", *fixed)
+    return Registry(home).load()
+
+
+def plain(model: Model, bodies: list[dict[str, object]], scratch: Path) -> dict[str, Load]:
+    weights, port = model.scorer, free_port()
+    matrix, ids = scratch / "plain.npy", scratch / "plain.json"
+    np.save(matrix, weights.row_scale[:, None] * weights.matrix * weights.column_scale)
+    ids.write_text(json.dumps(model.catalogue.ids))
+    with running(sys.executable, HERE / "peers/plain.py", matrix, ids, port, core=0):
+        matrix_ready = wait_for(f"http://127.0.0.1:{port}", "/openapi.json")
+        matrix.unlink()
+        return {
+            "Plain FastAPI + NumPy": load(matrix_ready + "/recommend", bodies),
+            "An empty FastAPI route": load(matrix_ready + "/empty", bodies),
+        }
+
+
+def main() -> None:
+    args = arguments(__doc__, ("plain", "recotem"))
+    sources = {
+        "movielens-1m": args.data / "movielens-1m/train.parquet",
+        "ml-20m": interactions_file("ml-20m", args.scratch),
+    }
+    header("Items", "Server", "Requests/s", "p50 ms", "p99 ms")
+    for name, source in sources.items():
+        model = trained(source, args.scratch / name)
+        bodies, results = requests(model), {}
+        with redis() as url, service(args.scratch / name, redis_url=url) as base:
+            results["easerve, every request a miss"] = load(base + "/recommend", bodies)
+            results["easerve, every request a hit"] = load(base + "/recommend", bodies[:500])
+        if "plain" in args.only:
+            results |= plain(model, bodies, args.scratch)
+        if "recotem" in args.only:
+            folder = args.scratch / f"recotem-{name}"
+            if not (folder / "bench.recotem").exists():
+                recotem.train(args.recotem, source, folder, n_trials=1)
+            with recotem.serving(args.recotem, folder) as url:
+                seeds = [{"seed_items": body["history"], "limit": 10} for body in bodies[:2000]]
+                results["Recotem"] = load(url, seeds, seconds=15)
+        for server, (rate, p50, p99) in results.items():
+            row(f"{len(model.catalogue):,}", server, f"{rate:,.0f}", f"{p50:.1f}", f"{p99:.1f}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,65 @@
+# Put your files in ./data and name them in .env, as paths inside the container:
+#   EASERVE_INTERACTIONS=/data/orders.csv
+#   EASERVE_ITEMS=/data/products.csv
+# With neither, the trainer makes a sample shop.
+name: easerve
+
+x-easerve: &easerve
+  build: .
+  image: easerve
+  pull_policy: build
+  init: true
+  restart: unless-stopped
+  env_file:
+    - path: .env
+      required: false
+
+services:
+  api:
+    <<: *easerve
+    command: [easerve, serve, --host, 0.0.0.0, --port, "8000", --no-worker]
+    environment:
+      EASERVE_REDIS_URL: redis://redis:6379/0
+    ports:
+      - ${EASERVE_PORT:-8000}:8000
+    volumes:
+      - home:/var/lib/easerve
+    healthcheck:
+      test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/health')"]
+      interval: 10s
+      timeout: 5s
+      start_period: 30m # the first training
+
+  trainer:
+    <<: *easerve
+    command: [easerve, worker, --train-first]
+    volumes:
+      - home:/var/lib/easerve
+      - ${DATA_FOLDER:-./data}:/data:ro
+    deploy:
+      resources:
+        limits:
+          cpus: ${TRAINER_CPUS:-2}
+          memory: ${TRAINER_MEMORY:-8g}
+    healthcheck:
+      test: [CMD-SHELL, "find $$EASERVE_HOME/worker.alive -mmin -1 | grep -q ."]
+      interval: 10s
+      timeout: 5s
+      start_period: 30m
+
+  redis:
+    image: redis:7-alpine
+    command: [redis-server, --save, "", --maxmemory, 256mb, --maxmemory-policy, allkeys-lru]
+    user: redis
+    restart: unless-stopped
+    deploy:
+      resources:
+        limits:
+          memory: 384m
+    healthcheck:
+      test: [CMD, redis-cli, ping]
+      interval: 10s
+      timeout: 5s
+
+volumes:
+  home:

@@ -1,0 +1,86 @@
+from collections import Counter
+
+import pytest
+
+from tests.servers import eventually
+from tests.shops import ids
+
+
+@pytest.fixture
+def client(shop):
+    shop.train()
+    with shop.client() as client:
+        yield client
+
+
+def recommend(client, **body):
+    response = client.post("/recommend", json=body)
+    assert response.status_code == 200, response.text
+    return response.json()
+
+
+def test_a_history_gets_its_own_aisle_without_seen_or_excluded_items(client):
+    answer = recommend(client, history=["tea-0", "tea-1"], exclude_items=["tea-2"], limit=5)
+    assert {item.split("-")[0] for item in ids(answer)} == {"tea"}
+    everything = recommend(client, history=["tea-0", "tea-1"], exclude_items=["tea-2"], limit=99)
+    assert len(ids(everything)) == 24
+    assert not {"tea-0", "tea-1", "tea-2"} & set(ids(everything))
+
+
+def test_a_repeat_counts_once_and_unknown_ids_are_listed(client):
+    answer = recommend(client, history=["tea-0", "nope", 7, "tea-0"])
+    assert answer["unknown_items"] == ["nope", "7"]
+    assert answer["items"] == recommend(client, history=["tea-0"])["items"]
+
+
+@pytest.mark.parametrize("history", [[], ["nope"]])
+def test_without_a_usable_history_the_items_are_popular_and_say_so(client, shop, history):
+    answer = recommend(client, history=history, limit=5)
+    sales = Counter(row[1] for row in shop.rows)
+    assert [sales[item] for item in ids(answer)] == [count for _, count in sales.most_common(5)]
+    assert {item["source"] for item in answer["items"]} == {"popular"}
+
+
+@pytest.mark.parametrize(
+    ("content", "status", "message"),
+    [
+        ("{", 422, "Invalid JSON"),
+        ('{"limit": 0}', 422, "limit"),
+        ('{"history": "a"}', 422, "history"),
+        ('{"history": [1.5]}', 422, "history.0"),
+        ('{"histroy": []}', 422, "histroy"),
+        ('{"history": [' + "1," * 1000 + "1]}", 422, "at most 1000"),
+        (" " * 2**21, 413, "1 MiB"),
+    ],
+    ids=range(7),
+)
+def test_a_bad_request_gets_a_problem_document(client, content, status, message):
+    response = client.post("/recommend", content=content)
+    assert response.status_code == response.json()["status"] == status
+    assert response.headers["content-type"] == "application/problem+json"
+    assert message in response.json()["detail"]
+
+
+def test_health_describes_the_model_and_no_path(client, shop):
+    response = client.get("/health")
+    model = response.json()["model"]
+    assert (model["kind"], model["items"], model["users"]) == ("cease", 27, 90)
+    assert model["sample"] is False
+    assert str(shop.home.parent) not in response.text
+
+
+def test_the_service_waits_for_a_model_then_follows_each_new_one(shop):
+    with shop.client() as client:
+        assert client.get("/health").status_code == 503
+        assert client.get("/health/live").status_code == 200
+        assert client.post("/recommend", json={}).json()["code"] == "no_model"
+        for _ in range(2):
+            version = shop.train().manifest.version
+            eventually(lambda v=version: v in client.post("/recommend", json={}).text)
+
+
+def test_a_broken_version_leaves_the_current_model_serving(client, shop, caplog):
+    version = recommend(client)["model_version"]
+    (shop.home / "models/CURRENT").write_text("missing")
+    eventually(lambda: "damaged" in caplog.text)
+    assert recommend(client)["model_version"] == version

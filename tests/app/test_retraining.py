@@ -1,0 +1,54 @@
+import pytest
+
+from tests.servers import EASERVE, eventually, running
+from tests.shops import KEY, WITH_KEY
+
+
+def finished_job(client):
+    response = client.post("/retrain", headers=WITH_KEY)
+    assert response.status_code == 202
+
+    def finished():
+        job = client.get(f"/jobs/{response.json()['job_id']}", headers=WITH_KEY).json()
+        return job["status"] not in ("queued", "running") and job
+
+    return eventually(finished)
+
+
+@pytest.mark.parametrize("headers", [{}, {"X-API-Key": "wrong"}, {"Authorization": "Bearer no"}])
+def test_retraining_needs_the_key(shop, headers):
+    with shop.client() as client:
+        assert client.post("/retrain", headers=headers).status_code == 401
+        assert client.get("/jobs/1", headers=headers).status_code == 401
+
+
+def test_with_nothing_to_repeat_or_follow_the_error_says_so(shop):
+    with shop.client() as client:
+        bearer = {"Authorization": f"Bearer {KEY}"}
+        assert client.post("/retrain", headers=bearer).json()["code"] == "no_recipe"
+        assert client.get("/jobs/1", headers=bearer).json()["code"] == "unknown_job"
+
+
+def test_without_a_configured_key_a_private_one_is_generated(shop):
+    with shop.client(api_key=None) as client:
+        path = shop.home / "api_key"
+        assert path.stat().st_mode & 0o777 == 0o600
+        assert client.get("/jobs/1").status_code == 401
+        assert (
+            client.get("/jobs/1", headers={"X-API-Key": path.read_text().strip()}).status_code
+            == 404
+        )
+
+
+def test_a_retrain_goes_live_and_a_failed_one_changes_nothing(shop):
+    first = shop.train().manifest.version
+    with shop.client() as client, running(*EASERVE, "worker", "--home", shop.home):
+        second = finished_job(client)["model_version"]
+        assert second != first
+        eventually(lambda: second in client.get("/health").text)
+
+        shop.orders.write_text("oops,columns\n1,2\n")
+        job = finished_job(client)
+        assert job["status"] == "failed"
+        assert "no user_id column" in job["error"]
+        assert second in client.get("/health").text

@@ -1,0 +1,35 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests import servers, shops
+
+settings.register_profile(
+    "quick",
+    derandomize=True,
+    deadline=None,
+    max_examples=40,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def clean_surroundings(monkeypatch, tmp_path):
+    for name in list(os.environ):
+        if name.startswith("EASERVE_"):
+            monkeypatch.delenv(name)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def shop(tmp_path):
+    return shops.Shop(tmp_path)
+
+
+@pytest.fixture
+def redis(tmp_path):
+    with servers.Redis() as server:
+        yield server

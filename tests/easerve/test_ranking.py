@@ -1,0 +1,45 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from easerve.model.ranking import Ranker
+from easerve.model.scorers import Dense
+from tests.matrices import histories_of, randoms
+
+
+def dense(matrix, items):
+    places = np.full(len(matrix), -1, np.int32)
+    places[items] = np.arange(len(items))
+    ones = np.ones(len(items), np.float32)
+    inner = np.ascontiguousarray(matrix[np.ix_(items, items)], np.float32)
+    return Dense(inner, items.astype(np.int32), places, ones, ones)
+
+
+def naive(scores, allowed, popularity, limit):
+    def order(item):
+        return -scores[item], -popularity[item] if scores[item] == 0 else 0, item
+
+    return sorted(np.flatnonzero(allowed), key=order)[:limit]
+
+
+@given(random=randoms, size=st.integers(2, 200), limit=st.integers(1, 220))
+def test_lists_match_a_naive_ranker_even_with_ties(random, size, limit):
+    modelled = random.permutation(size)[: random.integers(1, size)]
+    matrix = np.zeros((size, size))
+    matrix[np.ix_(modelled, modelled)] = random.integers(-2, 3, (len(modelled),) * 2)
+    available, popularity = random.random(size) < 0.8, random.integers(4, size=size)
+    users = (random.random((5, size)) < random.random((5, 1)) ** 3).astype(float)
+    lists = Ranker(dense(matrix, modelled), available, popularity).rank(histories_of(users), limit)
+    for user, items, scores in zip(users, *lists, strict=True):
+        expected = naive(user @ matrix, available & (user == 0), popularity, limit)
+        assert items[items >= 0].tolist() == expected
+        assert scores[items >= 0].tolist() == (user @ matrix)[expected].tolist()
+
+
+def test_many_histories_at_once_rank_as_each_does_alone():
+    random = np.random.default_rng(0)
+    scorer = dense(random.normal(size=(900, 900)), np.arange(900))
+    ranker = Ranker(scorer, np.ones(900, bool), np.ones(900))
+    histories = histories_of(random.random((2 * scorer.batch + 1, 900)) < 0.01)
+    alone = [ranker.rank(histories.span(slice(u, u + 1)), 5).items for u in range(len(histories))]
+    np.testing.assert_array_equal(ranker.rank(histories, 5).items, np.vstack(alone))

@@ -1,0 +1,61 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from easerve.errors import FitError, ModelError
+from easerve.model.histories import user_keys
+from easerve.registry import Registry
+from easerve.state.database import Database
+from easerve.state.documents import user_secret
+from trainer.pipeline import train
+from trainer.sample import write_sample
+
+
+def test_a_version_holds_histories_under_keyed_hashes_and_no_user_id_or_path(shop):
+    model = shop.train()
+    with Database(shop.home) as database:
+        key = user_keys(["user0@example.com"], user_secret(database))
+    history = model.histories.take(np.searchsorted(model.user_keys, key))
+    bought = sorted((row for row in shop.rows[:4]), key=lambda row: row[2])
+    assert [model.catalogue.ids[item] for item in history.items] == [row[1] for row in bought]
+    stored = b"".join(path.read_bytes() for path in (shop.home / "models").rglob("*.*"))
+    assert b"example.com" not in stored
+    assert str(shop.orders.parent).encode() not in stored
+
+
+def test_a_changed_or_missing_file_is_refused(shop):
+    folder = shop.home / "models" / shop.train().manifest.version
+    path = folder / "catalogue/popularity.npy"
+    path.write_bytes(path.read_bytes()[:-1] + b"\1")
+    with pytest.raises(ModelError, match=r"popularity\.npy is missing or changed"):
+        Registry(shop.home).load()
+    path.unlink()
+    with pytest.raises(ModelError, match="damaged"):
+        Registry(shop.home).load()
+
+
+def test_a_newer_format_is_refused(shop):
+    path = shop.home / "models" / shop.train().manifest.version / "manifest.json"
+    path.write_text(json.dumps({"format": 99}))
+    with pytest.raises(ModelError, match="format 99"):
+        Registry(shop.home).load()
+
+
+def test_weights_that_are_not_finite_are_never_published(shop):
+    model, registry = shop.train(), Registry(shop.home)
+    broken = replace(
+        model,
+        scorer=replace(model.scorer, row_scale=model.scorer.row_scale * np.nan),
+        manifest=model.manifest.model_copy(update={"version": "broken"}),
+    )
+    with pytest.raises(FitError, match="not finite"):
+        registry.publish(broken)
+    assert registry.versions() == [registry.current()] == [model.manifest.version]
+
+
+def test_real_data_removes_the_sample(shop, tmp_path):
+    assert train(write_sample(tmp_path / "sample"), shop.home).sample
+    version = shop.train().manifest.version
+    assert Registry(shop.home).versions() == [version]

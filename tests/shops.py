@@ -1,0 +1,76 @@
+"""Small generated data with a known answer: customers keep to one of three aisles."""
+
+import csv
+from contextlib import contextmanager
+
+import httpx
+import numpy as np
+
+from app.service import create_app
+from easerve.registry import Registry
+from easerve.settings import Settings
+from tests.servers import serving
+from trainer.pipeline import train
+from trainer.recipe import Fitting, Reading, Recipe
+
+AISLES = ("tea", "bike", "book")
+KEY = "a-key-for-tests"
+WITH_KEY = {"X-API-Key": KEY}
+
+
+def write_csv(path, rows):
+    with path.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows(rows)
+    return path
+
+
+def ids(answer):
+    return [item["item_id"] for item in answer["items"]]
+
+
+class Shop:
+    def __init__(self, folder):
+        self.home = folder / "home"
+        random = np.random.default_rng(0)
+        chances = np.arange(8, 0, -1) / 36
+        self.rows = [
+            (f"user{user}@example.com", f"{AISLES[user % 3]}-{item}", 1_700_000_000 + 999 * moment)
+            for user in range(90)
+            for item, moment in zip(
+                random.choice(8, 4, replace=False, p=chances),
+                random.integers(9999, size=4),
+                strict=True,
+            )
+        ]
+        self.orders = folder / "orders.csv"
+        self.write_orders(self.rows)
+        products = [
+            (f"{aisle}-{item}", f"The {aisle} no. {item}", aisle, 5.5 + item)
+            for aisle in AISLES
+            for item in range(9)  # nobody has bought number 8
+        ]
+        header = ("item_id", "title", "aisle", "price")
+        self.products = write_csv(folder / "products.csv", [header, *products])
+
+    def write_orders(self, rows):
+        write_csv(self.orders, [("user_id", "item_id", "timestamp"), *rows])
+
+    def recipe(self, model="cease", items=True, solver="auto", **parameters):
+        assignments = [f"{name}={value}" for name, value in parameters.items()]
+        return Recipe(
+            interactions=self.orders,
+            reading=Reading(items=self.products if items else None),
+            fitting=Fitting(model=model, set=assignments, solver=solver),
+        )
+
+    def train(self, *arguments, **options):
+        registry = Registry(self.home)
+        model = registry.load(train(self.recipe(*arguments, **options), self.home).version)
+        model.warm_up()
+        return model
+
+    @contextmanager
+    def client(self, **settings):
+        app = create_app(Settings(**{"home": self.home, "api_key": KEY} | settings))
+        with serving(app) as url, httpx.Client(base_url=url, timeout=60) as client:
+            yield client

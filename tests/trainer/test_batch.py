@@ -1,0 +1,27 @@
+import pyarrow.csv
+import pyarrow.parquet
+import pytest
+
+from tests.shops import write_csv
+from trainer.batch import score_file
+from trainer.progress import SILENT
+from trainer.recipe import Reading
+
+
+@pytest.mark.parametrize(
+    ("name", "read", "second_user"),
+    [
+        ("out.csv", pyarrow.csv.read_csv, "'=b()"),
+        ("out.parquet", pyarrow.parquet.read_table, "=b()"),
+    ],
+)
+def test_a_file_gets_the_lists_that_the_service_gives(shop, tmp_path, name, read, second_user):
+    model = shop.train()
+    rows = [("user_id", "item_id"), ("a", "tea-0"), ("=b()", "unheard of"), ("a", "tea-1")]
+    score_file(model, write_csv(tmp_path / "in.csv", rows), Reading(), 3, tmp_path / name, SILENT)
+    expected = [
+        {"user_id": user, "item_id": item["item_id"], "rank": rank, "score": item["score"]}
+        for user, history in ((second_user, []), ("a", ["tea-0", "tea-1"]))
+        for rank, item in enumerate(model.answer(model.resolve(history, 3))["items"], 1)
+    ]
+    assert read(tmp_path / name).to_pylist() == [pytest.approx(row) for row in expected]

@@ -1,0 +1,89 @@
+import pyarrow as pa
+import pytest
+
+from easerve.errors import DataError, SettingsError
+from tests.shops import write_csv
+from trainer.dataset import load_dataset
+from trainer.features import tag_columns
+from trainer.read.items import read_items
+from trainer.recipe import Reading
+
+
+def groups(values, **weights):
+    """The items that share each tag."""
+    items = pa.table({"item_id": list(map(str, range(len(values)))), "x": values})
+    return sorted(
+        row.nonzero()[0].tolist()
+        for column in tag_columns(items, weights)
+        for row in column.matrix.toarray()
+    )
+
+
+def field(tmp_path, values, **options):
+    path = write_csv(tmp_path / "items.csv", [("id", "x"), *enumerate(values)])
+    return read_items(path, Reading(**options))[0]["x"].to_pylist()
+
+
+def test_a_category_needs_two_items_in_any_case():
+    assert groups(["Tea", "tea", "bike", None]) == [[0, 1]]
+    assert groups([["a", "b", "a"], ["b"], ["a"], None]) == [[0, 1], [0, 2]]
+
+
+def test_words_are_kept_on_three_items_to_a_quarter_of_them():
+    titles = [f"The {'Red, ' * (n < 3)}{'blue ' * (n > 9)}thing no{n}" for n in range(12)]
+    assert groups(titles) == [[0, 1, 2]]
+
+
+def test_numbers_and_links_become_tags_only_on_request():
+    assert groups([1.0, 1.0, 9.0, 9.0]) == []
+    assert groups(["https://a.example/x"] * 4) == []
+    assert groups([1.0, 1.0, 9.0, 9.0], x=1) == [[0, 1], [2, 3]]
+    with pytest.raises(SettingsError, match="no such column"):
+        groups(["a"], y=1)
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        (["1.5", "", "$1,200.00"], [1.5, None, 1200]),
+        (["1,5", "1.200,00 €"], [1.5, 1200]),
+        (["007", "12"], ["007", "12"]),
+        (["Yes", "no", ""], [True, False, None]),
+        (["a|b", "b", "a| c"], [["a", "b"], ["b"], ["a", "c"]]),
+        (["red, blue", "blue", "red"], [["red", "blue"], ["blue"], ["red"]]),
+        (["Matrix, The", "Heat", "Alien"], ["Matrix, The", "Heat", "Alien"]),
+    ],
+)
+def test_fields_get_their_type(tmp_path, values, expected):
+    assert field(tmp_path, values) == expected
+
+
+def test_a_number_that_could_go_either_way_needs_the_option(tmp_path):
+    with pytest.raises(DataError, match="--decimal"):
+        field(tmp_path, ["1,200", "7"])
+    assert field(tmp_path, ["1,200", "7"], decimal="point") == [1200, 7]
+
+
+def test_only_listed_items_are_recommended_but_others_count_in_histories(shop):
+    write_csv(shop.products, [("item_id",), ("tea-1",), ("bike-1",)])
+    model = shop.train("ease")
+    answer = model.answer(model.resolve(["tea-0"], 10))
+    assert [(item["item_id"], item["source"]) for item in answer["items"]] == [
+        ("tea-1", "model"),
+        ("bike-1", "popular"),
+    ]
+
+
+def test_files_that_share_no_id_are_refused(shop):
+    write_csv(shop.products, [("item_id",), ("other",)])
+    with pytest.raises(DataError, match="same ids"):
+        shop.train()
+
+
+def test_user_weights_come_from_a_file(shop, tmp_path):
+    path = write_csv(tmp_path / "w.csv", [("user_id", "weight"), ("user0@example.com", 2.5)])
+    weights = load_dataset(shop.orders, Reading(user_weights=path)).user_weights
+    assert weights.tolist() == [2.5] + [1] * 89
+    write_csv(path, [("user_id", "weight"), ("user0@example.com", -1)])
+    with pytest.raises(DataError, match="line 2"):
+        load_dataset(shop.orders, Reading(user_weights=path))
