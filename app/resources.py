@@ -6,6 +6,7 @@ from fastapi import Request
 
 from app.cache.responses import ResponseCache
 from app.live import LiveModel
+from app.recommend.answering import Answering
 from easerve.state.database import Database
 
 
@@ -13,6 +14,7 @@ from easerve.state.database import Database
 class Resources:
     live: LiveModel
     cache: ResponseCache
+    answering: Answering
     database: Database
     api_key: str
 

@@ -17,6 +17,7 @@ from app.limits import BodyLimit
 from app.live import LiveModel
 from app.problems import answer_errors_as_problems
 from app.recommend import routes as recommend
+from app.recommend.answering import Answering
 from app.resources import Resources
 from easerve.registry import Registry
 from easerve.settings import Settings, load_settings
@@ -37,10 +38,11 @@ def create_app(settings: Settings | None = None) -> FastAPI:
             await shared.connect()
             tasks.append(asyncio.create_task(shared.run()))
         cache = ResponseCache(settings.cache_megabytes, shared)
+        answering = Answering(settings.solves_at_once, settings.solve_seconds)
         try:
             with Database(settings.home) as database:
                 gc.freeze()  # or each full collection walks every import, and stalls requests
-                yield {"resources": Resources(live, cache, database, api_key(settings))}
+                yield {"resources": Resources(live, cache, answering, database, api_key(settings))}
         finally:
             for task in tasks:
                 task.cancel()

@@ -4,8 +4,8 @@ import numpy as np
 
 from benchmarks.harness import arguments, header, row
 from benchmarks.public import accuracy, fixed_split
-from trainer.models import fit
-from trainer.solvers.exact import solve_exact
+from trainer.models import Fitter
+from trainer.solvers.exact import Exact
 from trainer.solvers.weights import quantised
 
 L2 = {"gowalla": 80, "amazon-beauty": 200, "amazon-sports": 200, "citeulike-a": 60, "lastfm": 200}
@@ -17,7 +17,7 @@ def main() -> None:
     for name in args.only:
         split = fixed_split(args.data / name)
         rare = split.train.item_users <= np.median(split.train.item_users)
-        weights = fit("ease", split.train, {"l2": L2[name], "min_users": 1}, solve_exact)
+        weights = Fitter("ease", split.train, 1, Exact()).fit({"l2": L2[name]})
         for form in ("float32", "int16"):
             weights = quantised(weights) if form == "int16" else weights
             figures = accuracy(weights, split, "recall@20", "ndcg@20")

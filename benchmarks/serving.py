@@ -75,7 +75,7 @@ def main() -> None:
             results["easerve, every request a hit"] = load(base + "/recommend", bodies[:500])
         if "plain" in args.only:
             results |= plain(model, bodies, args.scratch)
-        if "recotem" in args.only:
+        if "recotem" in args.only and name != "ml-20m":  # there one trial takes over 15 minutes
             folder = args.scratch / f"recotem-{name}"
             if not (folder / "bench.recotem").exists():
                 recotem.train(args.recotem, source, folder, n_trials=1)

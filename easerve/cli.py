@@ -12,6 +12,7 @@ COMMANDS = {
     "serve": ("app.commands:serve", "Serve the current model over HTTP."),
     "worker": ("trainer.commands:worker", "Run retraining jobs."),
     "recommend": ("trainer.commands:recommend", "Score a file of histories."),
+    "evaluate": ("trainer.commands:evaluate", "Compare models on held-out data."),
 }
 INTERNAL_COMMANDS = {
     "run-job": "trainer.commands:run_job",

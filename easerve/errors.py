@@ -28,6 +28,10 @@ class StateError(EaserveError):
     """The state database cannot be used."""
 
 
+class TimeLimitError(EaserveError):
+    """A history was not solved in the time allowed."""
+
+
 def describe_invalid(errors: Iterable[Mapping[str, Any]]) -> str:
     """Pydantic's errors as one line, without the values, which may be secrets."""
     parts = []

@@ -34,6 +34,8 @@ class Settings(BaseSettings):
     redis_url: SecretStr | None = None
     cache_seconds: int = Field(3600, ge=1)
     cache_megabytes: int = Field(64, ge=0)
+    solves_at_once: int = Field(2, ge=1)
+    solve_seconds: float = Field(2, gt=0)
     interactions: AbsolutePath | None = None
     items: AbsolutePath | None = None
 

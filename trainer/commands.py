@@ -11,9 +11,19 @@ from easerve.errors import EaserveError, SettingsError
 from easerve.processes import child, end_with_parent
 from easerve.settings import Settings, load_settings
 from trainer.progress import Terminal
-from trainer.recipe import Fitting, FittingOptions, Reading, ReadingOptions, Recipe
+from trainer.recipe import (
+    Fitting,
+    FittingOptions,
+    Kind,
+    Method,
+    Reading,
+    ReadingOptions,
+    Recipe,
+    Solving,
+    SolvingOptions,
+)
 
-NO_READING, NO_FITTING = Reading(), Fitting()
+NO_READING, NO_FITTING, NO_SOLVING = Reading(), Fitting(), Solving()
 
 
 def train(
@@ -67,6 +77,50 @@ def recommend(
 
     model = Registry(load_settings(home=home).home).load()
     score_file(model, histories, reading, limit, out, Terminal())
+
+
+def evaluate(
+    interactions: Path,
+    /,
+    *,
+    model: tuple[Kind, ...] = ("ease",),
+    test: Path | None = None,
+    split: Method | None = None,
+    metric: tuple[str, ...] = ("ndcg@10", "recall@20", "precision@20", "map@100"),
+    train_share: Annotated[float, Parameter(validator=validators.Number(gt=0, lte=1))] = 1,
+    json: Path | None = None,
+    reading: ReadingOptions = NO_READING,
+    solving: SolvingOptions = NO_SOLVING,
+) -> None:
+    """Compare models with popularity and item-kNN. Nothing is published.
+
+    Parameters
+    ----------
+    interactions
+        The data to train on, and to split unless there is --test.
+    model
+        A model to compare. Repeat it for more.
+    test
+        A file of held-out interactions.
+    split
+        How to hold data out. Default: by time, else the last item, else at random.
+    metric
+        ndcg, recall, capped-recall, precision or map, with a list length. Repeat it for more.
+    train_share
+        The share of the training users to learn from.
+    json
+        Also write every figure to this file.
+    """
+    from trainer.evaluate.comparison import Plan, compare
+    from trainer.evaluate.tables import show
+
+    if test and split:
+        raise SettingsError("Give --test or --split, not both.")
+    plan = Plan(model, metric, test or split, train_share)
+    comparison = compare(interactions, reading, solving, plan, Terminal())
+    show(comparison)
+    if json:
+        json.write_text(comparison.model_dump_json(indent=2), encoding="utf-8")
 
 
 def worker(*, train_first: bool = False, home: Path | None = None) -> None:

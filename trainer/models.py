@@ -1,95 +1,134 @@
-"""The models, as settings of one regression (Steck 2019; Jeunen, Van Balen and Goethals 2020).
+"""The models, as settings of one regression. For users X, tags T and row weights W:
 
-For users X, tags T and row weights W:
+    P = (Xᵀ W_u X + Tᵀ W_t T + l2·I)⁻¹        S_ij = −P_ij · s_j, with a zero diagonal
 
-    P = (Xᵀ W_u X + Tᵀ W_t T + l2·I)⁻¹        S_ij = −P_ij / P_jj, with a zero diagonal
+EASE (Steck 2019), CEASE and ADD-EASE (Jeunen, Van Balen and Goethals 2020) have s_j = 1 / P_jj.
+LRec with squared loss (Sedhain et al. 2016) has s_j = l2, and an intercept.
 """
 
-from collections.abc import Mapping
+from collections.abc import Hashable
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
 from easerve.compiled import Array
-from easerve.errors import DataError, SettingsError
-from easerve.model.scorers import Dense
+from easerve.errors import DataError
+from easerve.model.dense import Dense
+from easerve.model.logistic import Logistic
+from easerve.model.scorers import Scorer, places_of
 from trainer.dataset import Dataset
-from trainer.solvers.regression import Regression, Solver
-from trainer.solvers.weights import added, scaled
+from trainer.parameters import Parameters
+from trainer.solvers.gram import arrays_of
+from trainer.solvers.neighbours import nearest
+from trainer.solvers.regression import Regression, Rows, Solution, Solver, Weights, stacked
+from trainer.solvers.weights import add_outer_product, added, scaled, sparse_weights
 
-Parameters = Mapping[str, float]
-DEFAULTS: dict[str, Parameters] = {
-    "ease": {"l2": 100, "min_users": 3},
-    "cease": {"l2": 100, "tag_weight": 1, "min_users": 3},
-    "add-ease": {"l2": 100, "l2_tags": 100, "blend": 0.7, "min_users": 3},
-}
+WITHOUT_TAGS = ("popularity", "item-knn", "ease")
 
 
-def check_parameters(kind: str, given: Parameters) -> None:
-    known = DEFAULTS["cease" if kind == "auto" else kind]
-    for name, value in given.items():
-        if name not in known:
-            raise SettingsError(f"{kind} has no parameter {name!r}. It has: {', '.join(known)}.")
-        if name.startswith("l2") and value <= 0:
-            raise SettingsError(f"{name} must be above 0.")
-        if name == "blend" and value > 1:
-            raise SettingsError("blend must be between 0 and 1.")
-        if name == "min_users" and (value < 1 or value % 1):
-            raise SettingsError("min_users must be a whole number, 1 or more.")
-
-
-def fit(kind: str, data: Dataset, parameters: Parameters, solve: Solver) -> Dense:
-    if kind != "ease" and not data.tags:
-        raise DataError(
+def nothing_to_learn(kind: str, data: Dataset, min_users: int) -> DataError | None:
+    if kind in ("cease", "add-ease") and not data.tags:
+        return DataError(
             f"{kind} needs tags. Add --items with a column of categories or text, "
             "or use --model ease."
         )
-    users = user_rows(data, int(parameters["min_users"]))
-    tags = tag_rows(data, parameters.get("tag_weight", 0 if kind == "ease" else 1))
-    items = np.union1d(_used(users), _used(tags)).astype(np.int32)
-    items = items[np.argsort(-data.item_users[items], kind="stable")]
-    if not len(items):
-        raise DataError(
-            f"No item has {parameters['min_users']:g} users, so there is nothing to learn. "
+    if data.item_users.max() < min_users and (kind in WITHOUT_TAGS or not data.tags):
+        return DataError(
+            f"No item has {min_users} users, so there is nothing to learn. "
             "Add data, or --set min_users=1 if anyone may see what a single user bought."
         )
+    return None
 
-    def ease(rows: sparse.csr_array, l2: float) -> Dense:
-        rows = rows[np.diff(rows.indptr) > 0][:, items]
-        rows.sort_indices()
-        solution = solve(Regression(rows, np.full(len(items), l2), items, data.item_count))
+
+class Fitter:
+    """Fits one kind of model to one data set. With `reuse`, trials share what they can."""
+
+    def __init__(
+        self, kind: str, data: Dataset, min_users: int, solve: Solver, reuse: bool = False
+    ) -> None:
+        self._kind, self._data, self._solve, self._reuse = kind, data, solve, reuse
+        self._counted = data.item_users >= min_users  # the others hide what their buyers bought
+        self._uses_tags = kind not in WITHOUT_TAGS and bool(data.tags)
+        self._kept: dict[Hashable, Solution] = {}
+        self._recent: dict[Hashable, Solution] = {}
+
+    def fit(self, parameters: Parameters) -> Scorer:
+        kind, self._recent = self._kind, {}
+        if kind == "popularity":
+            nothing = sparse.csr_array((0, 0), dtype=np.float32)
+            return sparse_weights(nothing, np.empty(0, np.int32), self._data.item_count)
+        if kind == "item-knn":
+            cosines = nearest(self._users.matrix, 0, int(parameters["neighbours"]))
+            return sparse_weights(cosines, self._items, self._data.item_count)
+        if kind == "add-ease":
+            blend = parameters["blend"]
+            users = scaled(self._ease({self._users: 1}, parameters["l2"]), blend)
+            tags = scaled(self._ease({self._tags: 1}, parameters["l2_tags"]), 1 - blend)
+            return added(users, tags, overwrite=not self._reuse)
+        parts = {self._users: 1.0}
+        if self._uses_tags and parameters["tag_weight"]:
+            parts[self._tags] = parameters["tag_weight"]
+        if kind == "lrec":
+            return self._logistic(parts, parameters["l2"])
+        if kind == "lrec-sq":
+            return self._squared(parts, parameters["l2"])
+        return self._ease(parts, parameters["l2"])
+
+    def keep(self) -> None:
+        """Hold on to the last fit's inverses, for trials that only vary what comes after them."""
+        self._kept = self._recent
+
+    def _ease(self, parts: dict[Rows, float], l2: float) -> Weights:
+        key = (*parts.items(), l2)
+        solution = self._kept.get(key) or self._solve(self._regression(parts, l2))
+        if self._reuse:
+            self._recent[key] = solution
         return scaled(solution.weights, 1 / solution.diagonal)
 
-    if kind == "add-ease":
-        blend = parameters["blend"]
-        return added(
-            scaled(ease(users, parameters["l2"]), blend),
-            scaled(ease(tags, parameters["l2_tags"]), 1 - blend),
+    def _squared(self, parts: dict[Rows, float], l2: float) -> Weights:
+        solution = self._solve(self._regression(parts, l2))
+        if isinstance(solution.weights, Dense):
+            # An intercept turns P into P − vvᵀ/(1ᵀv), for v = P·1.
+            v = solution.diagonal - solution.weights.matrix.sum(1, dtype=np.float64)
+            total = v.sum() + (self._data.item_count - len(v)) / l2
+            add_outer_product(solution.weights, (v / np.sqrt(total)).astype(np.float32))
+        return scaled(solution.weights, l2)
+
+    def _logistic(self, parts: dict[Rows, float], l2: float) -> Logistic:
+        places = places_of(self._items, self._data.item_count)
+        settings = np.array([l2, self._users.matrix.shape[0]], float)
+        return Logistic(*arrays_of(stacked(parts)), self._items, places, settings)
+
+    def _regression(self, parts: dict[Rows, float], l2: float) -> Regression:
+        return Regression(parts, np.full(len(self._items), l2), self._items, self._data.item_count)
+
+    @cached_property
+    def _items(self) -> Array:
+        """Those that have anything to learn from, the most popular first."""
+        used = self._counted.copy()
+        for column in self._data.tags if self._uses_tags else ():
+            used[column.matrix.indices] = True
+        order = np.argsort(-self._data.item_users, kind="stable").astype(np.int32)
+        return order[used[order]]
+
+    @cached_property
+    def _users(self) -> Rows:
+        histories = self._data.histories
+        histories = histories.where(self._counted[histories.items] & (histories.weights > 0))
+        values = histories.weights * np.repeat(np.sqrt(self._data.user_weights), histories.lengths)
+        return self._rows(histories.offsets, histories.items, values)
+
+    @cached_property
+    def _tags(self) -> Rows:
+        parts = [column.matrix * np.float32(column.weight**0.5) for column in self._data.tags]
+        return self._rows(*arrays_of(sparse.vstack(parts, "csr")))
+
+    def _rows(self, offsets: Array, items: Array, values: Array) -> Rows:
+        columns = places_of(self._items, self._data.item_count)[items]
+        offsets = np.unique(offsets).astype(np.int32)  # drops the empty rows
+        matrix = sparse.csr_array(
+            (values, columns, offsets), shape=(len(offsets) - 1, len(self._items))
         )
-    return ease(sparse.vstack([users, tags], "csr"), parameters["l2"])
-
-
-def user_rows(data: Dataset, min_users: int) -> sparse.csr_array:
-    """√W_u·X. An item with fewer than `min_users` users is left out, to hide what they bought."""
-    histories = data.histories
-    histories = histories.where((data.item_users >= min_users)[histories.items])
-    values = histories.weights * np.repeat(np.sqrt(data.user_weights), histories.lengths)
-    rows = sparse.csr_array(
-        (values, histories.items.copy(), histories.offsets.astype(np.int32)),
-        shape=(len(histories), data.item_count),
-    )
-    rows.eliminate_zeros()
-    return rows
-
-
-def tag_rows(data: Dataset, weight: float) -> sparse.csr_array:
-    """√W_t·T."""
-    parts = [column.matrix * np.float32(np.sqrt(weight * column.weight)) for column in data.tags]
-    nothing = sparse.csr_array((0, data.item_count), dtype=np.float32)
-    return sparse.vstack(parts, "csr") if parts and weight else nothing
-
-
-def _used(rows: sparse.csr_array) -> Array:
-    used = np.zeros(rows.shape[1], bool)
-    used[rows.indices] = True
-    return np.flatnonzero(used)
+        matrix.sort_indices()
+        return Rows(matrix)

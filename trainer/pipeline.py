@@ -1,34 +1,24 @@
 """One training run, from the recipe to a published version."""
 
-from functools import partial
 from pathlib import Path
 
 from easerve.model.manifest import Manifest
 from trainer.dataset import Dataset, load_dataset
-from trainer.models import DEFAULTS, check_parameters, fit
+from trainer.parameters import MIN_USERS, given_parameters
 from trainer.progress import SILENT, Progress
 from trainer.publish import publish
-from trainer.recipe import Recipe, named_numbers
-from trainer.solvers.exact import solve_exact
-from trainer.solvers.weights import compacted
+from trainer.recipe import Recipe
+from trainer.training import tune_and_fit
 
 
 def train(recipe: Recipe, home: Path, progress: Progress = SILENT) -> Manifest:
-    kind: str = recipe.fitting.model
-    given = named_numbers("--set", recipe.fitting.set)
-    check_parameters(kind, given)
+    given = given_parameters([recipe.fitting.model], recipe.fitting)
     with progress.stage("Reading"):
         data = load_dataset(recipe.interactions, recipe.reading)
-    if kind == "auto":
-        kind = "cease" if data.tags else "ease"
-    parameters = {**DEFAULTS[kind], **given}
-    _describe(data, int(parameters["min_users"]), progress)
-    with progress.stage(f"Fitting {kind}"):
-        scorer = compacted(fit(kind, data, parameters, partial(solve_exact, progress=progress)))
+    _describe(data, int(given.get("min_users", MIN_USERS)), progress)
+    fitted = tune_and_fit(recipe.fitting.model, data, given, recipe.fitting, progress)
     with progress.stage("Publishing"):
-        manifest = publish(
-            home, recipe, data, scorer, kind=kind, solver="exact", parameters=parameters
-        )
+        manifest = publish(home, recipe, data, fitted)
     progress.say(f"Published {manifest.version} in {home}")
     return manifest
 

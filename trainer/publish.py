@@ -3,7 +3,6 @@
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,19 +11,18 @@ from easerve.errors import ModelError
 from easerve.model.catalogue import Catalogue
 from easerve.model.histories import user_keys
 from easerve.model.manifest import Manifest
-from easerve.model.scorers import Scorer
 from easerve.model.version import Model
 from easerve.registry import Registry, version_name
 from easerve.state.database import Database
 from easerve.state.documents import store_recipe, user_secret
 from trainer.dataset import Dataset
 from trainer.recipe import Recipe
+from trainer.training import Fitted
 
 NO_ALIASES = pa.schema({"alias": pa.string(), "item": pa.int32()})
 
 
-def publish(home: Path, recipe: Recipe, data: Dataset, scorer: Scorer, **facts: Any) -> Manifest:
-    """`facts` are the manifest's fields that only fitting knows."""
+def publish(home: Path, recipe: Recipe, data: Dataset, fitted: Fitted) -> Manifest:
     now = datetime.now(UTC)
     manifest = Manifest(
         version=version_name(now),
@@ -37,7 +35,11 @@ def publish(home: Path, recipe: Recipe, data: Dataset, scorer: Scorer, **facts: 
             "tags": sum(column.matrix.shape[0] for column in data.tags),
         },
         recipe=recipe.without_folders(),
-        **facts,
+        kind=fitted.kind,
+        solver=fitted.solver,
+        parameters=fitted.parameters,
+        metrics=fitted.tuning.metrics if fitted.tuning else {},
+        tuning=fitted.tuning.model_dump(mode="json") if fitted.tuning else None,
     )
     popularity = data.item_users.astype(np.float32)
     catalogue = Catalogue(data.items, NO_ALIASES.empty_table(), data.available, popularity)
@@ -45,7 +47,7 @@ def publish(home: Path, recipe: Recipe, data: Dataset, scorer: Scorer, **facts: 
     with Database(home) as database:
         keys = user_keys(data.user_ids.to_pylist(), user_secret(database))
         order = np.argsort(keys)
-        model = Model(manifest, scorer, catalogue, data.histories.take(order), keys[order])
+        model = Model(manifest, fitted.scorer, catalogue, data.histories.take(order), keys[order])
         manifest = registry.publish(model)
         store_recipe(database, recipe.model_dump(mode="json"))
     if not recipe.sample:

@@ -3,12 +3,13 @@
 from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from easerve.errors import SettingsError, describe_invalid
 from easerve.settings import AbsolutePath
 
-Kind = Literal["auto", "ease", "cease", "add-ease"]
+Kind = Literal["auto", "ease", "cease", "add-ease", "lrec", "lrec-sq"]
+Method = Literal["time", "last", "random", "leave-one-out", "unseen-users"]
 
 
 class Reading(BaseModel):
@@ -34,17 +35,24 @@ class Reading(BaseModel):
     """A file of `user_id` and `weight`. Users who are not in it weigh 1."""
 
 
-class Fitting(BaseModel):
-    """Which model to fit."""
+class Solving(BaseModel):
+    """How to tune and solve a model."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    model: Kind = "auto"
-    """The kind of model."""
     set: list[str] = []
-    """NAME=VALUE for a parameter, such as l2=200."""
+    """NAME=VALUE for a parameter, such as l2=200. The others are tuned."""
     solver: Literal["auto", "exact"] = "auto"
     """How to solve it."""
+    tune_for: str = "ndcg@20"
+    """The metric that tuning raises."""
+    seed: int = Field(0, ge=0)
+    """Decides every random split."""
+
+
+class Fitting(Solving):
+    model: Kind = "auto"
+    """The kind of model."""
 
 
 class Recipe(BaseModel, frozen=True):
@@ -74,6 +82,7 @@ class Recipe(BaseModel, frozen=True):
 
 
 ReadingOptions = Annotated[Reading, Parameter(name="*", group="Reading")]
+SolvingOptions = Annotated[Solving, Parameter(name="*", group="Fitting")]
 FittingOptions = Annotated[Fitting, Parameter(name="*", group="Fitting")]
 
 

@@ -1,7 +1,7 @@
 """Response bodies in process memory, with Redis behind it when there is one."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 
 import orjson
 from cachetools import FIFOCache
@@ -21,7 +21,7 @@ class ResponseCache:
         self.shared = shared
         self._local: FIFOCache[str, bytes] = FIFOCache(megabytes * 2**20, _size)
 
-    async def fetch(self, key: str, compute: Callable[[], bytes]) -> tuple[bytes, bool]:
+    async def fetch(self, key: str, compute: Callable[[], Awaitable[bytes]]) -> tuple[bytes, bool]:
         """The body, and whether it was cached."""
         if (body := self._local.get(key)) is not None:
             return body, True
@@ -29,7 +29,7 @@ class ResponseCache:
             body = await self.shared.get(key)
         hit = body is not None
         if body is None:
-            body = compute()
+            body = await compute()
             if self.shared:
                 self.shared.put(key, body)
         if _size(body) <= self._local.maxsize:

@@ -1,6 +1,5 @@
 """`POST /recommend`."""
 
-import orjson
 from fastapi import APIRouter, Request, Response
 
 from app.cache.responses import cache_key
@@ -18,6 +17,6 @@ async def recommend(request: Request, body: RecommendRequest) -> Response:
     model = service.live.require()
     query = model.resolve(body.history, body.limit, body.exclude_items)
     content, hit = await service.cache.fetch(
-        cache_key(model.manifest.version, *query), lambda: orjson.dumps(model.answer(query))
+        cache_key(model.manifest.version, *query), lambda: service.answering.body(model, query)
     )
     return Response(content, 200, {"X-Cache": "hit" if hit else "miss"}, "application/json")

@@ -14,13 +14,16 @@ import xxhash
 from easerve.compiled import Array, in_threads, spans
 from easerve.errors import FitError, ModelError
 from easerve.model.catalogue import Catalogue
+from easerve.model.dense import Dense
 from easerve.model.histories import Histories
+from easerve.model.logistic import Logistic
 from easerve.model.manifest import FORMAT, Manifest
-from easerve.model.scorers import Dense, Scorer
+from easerve.model.scorers import Scorer
+from easerve.model.sparse import Sparse
 from easerve.model.version import Model
 
 T = TypeVar("T")
-SCORERS: dict[str, type[Scorer]] = {Dense.layout: Dense}
+SCORERS: dict[str, type[Scorer]] = {kind.layout: kind for kind in (Dense, Sparse, Logistic)}
 
 
 def write_model(model: Model, folder: Path) -> Manifest:

@@ -17,6 +17,7 @@ class Manifest(BaseModel, frozen=True):
     sample: bool
     parameters: dict[str, float]
     metrics: dict[str, float] = {}
+    tuning: dict[str, Any] | None = None  # the validation split, each trial, and the reports
     counts: dict[str, int]
     last_event: int | None = None
     recipe: dict[str, Any]

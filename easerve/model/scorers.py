@@ -1,11 +1,10 @@
-"""The matrix S, and scores = h·S. Rows are history items and columns are candidates."""
+"""What turns histories into scores. For a matrix S, scores = h·S."""
 
-from dataclasses import dataclass
 from typing import ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
-from easerve.compiled import Array, kernel, read_only
+from easerve.compiled import Array, read_only
 from easerve.model.histories import Histories
 
 
@@ -19,8 +18,6 @@ class Scores(NamedTuple):
 
 
 class Scorer(Protocol):
-    """A frozen dataclass of arrays, each stored as one file."""
-
     layout: ClassVar[str]
 
     @property
@@ -30,82 +27,16 @@ class Scorer(Protocol):
     def score(self, histories: Histories) -> Scores: ...
 
 
-@dataclass(frozen=True)
-class Dense:
-    """S = diag(row_scale) · matrix · diag(column_scale), among the items that have weights."""
-
-    layout: ClassVar[str] = "dense"
-
-    matrix: Array  # float32 or int16, square
-    items: Array  # int32: the item of each row and column
-    places: Array  # int32: the row of each catalogue item, or -1
-    row_scale: Array
-    column_scale: Array
+class Stored:
+    """A scorer that is a frozen dataclass of arrays, each stored as one file."""
 
     def __post_init__(self) -> None:
         for name, array in vars(self).items():
             object.__setattr__(self, name, read_only(array))
 
-    @property
-    def batch(self) -> int:
-        return max(1, 2**19 // max(1, len(self.items)))
 
-    def score(self, histories: Histories) -> Scores:
-        values = np.zeros((len(histories), len(self.items)), np.float32)
-        offsets = np.empty(len(histories) + 1, np.int64)
-        _score_dense(
-            self.matrix,
-            self.places,
-            self.row_scale,
-            self.column_scale,
-            histories.offsets,
-            histories.items,
-            histories.weights,
-            values,
-            offsets,
-        )
-        return Scores(offsets, values.ravel(), self.items, True)
-
-
-@kernel
-def add_rows(matrix: Array, rows: Array, weights: Array, out: Array) -> None:
-    """out += weights · matrix[rows], four rows a pass, which quarters the traffic on `out`."""
-    whole = len(rows) - len(rows) % 4
-    for k in range(0, whole, 4):
-        a, b, c, d = matrix[rows[k]], matrix[rows[k + 1]], matrix[rows[k + 2]], matrix[rows[k + 3]]
-        wa, wb, wc, wd = weights[k], weights[k + 1], weights[k + 2], weights[k + 3]
-        for j in range(len(out)):
-            out[j] += wa * a[j] + wb * b[j] + wc * c[j] + wd * d[j]
-    for k in range(whole, len(rows)):
-        a, wa = matrix[rows[k]], weights[k]
-        for j in range(len(out)):
-            out[j] += wa * a[j]
-
-
-@kernel
-def _score_dense(
-    matrix: Array,
-    places: Array,
-    row_scale: Array,
-    column_scale: Array,
-    offsets: Array,
-    items: Array,
-    weights: Array,
-    values: Array,
-    value_offsets: Array,
-) -> None:
-    rows = np.empty(len(items), np.int32)
-    factors = np.empty(len(items), np.float32)
-    value_offsets[0] = 0
-    for user in range(len(values)):
-        count = 0
-        for k in range(offsets[user], offsets[user + 1]):
-            row = places[items[k]]
-            if row >= 0 and weights[k] != 0:
-                rows[count], factors[count] = row, weights[k] * row_scale[row]
-                count += 1
-        out = values[user]
-        add_rows(matrix, rows[:count], factors[:count], out)
-        for j in range(len(out)):
-            out[j] *= column_scale[j]
-        value_offsets[user + 1] = value_offsets[user] + len(out)
+def places_of(items: Array, item_count: int) -> Array:
+    """Where each catalogue item stands among `items`, or -1."""
+    places = np.full(item_count, -1, np.int32)
+    places[items] = np.arange(len(items))
+    return places

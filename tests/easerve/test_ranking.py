@@ -1,10 +1,13 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import sparse
 
+from easerve.model.dense import Dense
 from easerve.model.ranking import Ranker
-from easerve.model.scorers import Dense
 from tests.matrices import histories_of, randoms
+from trainer.solvers.weights import sparse_weights
 
 
 def dense(matrix, items):
@@ -15,6 +18,11 @@ def dense(matrix, items):
     return Dense(inner, items.astype(np.int32), places, ones, ones)
 
 
+def thinned(matrix, items):
+    inner = sparse.csr_array(matrix[np.ix_(items, items)], dtype=np.float32)
+    return sparse_weights(inner, items.astype(np.int32), len(matrix))
+
+
 def naive(scores, allowed, popularity, limit):
     def order(item):
         return -scores[item], -popularity[item] if scores[item] == 0 else 0, item
@@ -22,14 +30,16 @@ def naive(scores, allowed, popularity, limit):
     return sorted(np.flatnonzero(allowed), key=order)[:limit]
 
 
+@pytest.mark.parametrize("layout", [dense, thinned])
 @given(random=randoms, size=st.integers(2, 200), limit=st.integers(1, 220))
-def test_lists_match_a_naive_ranker_even_with_ties(random, size, limit):
+def test_lists_match_a_naive_ranker_even_with_ties(layout, random, size, limit):
     modelled = random.permutation(size)[: random.integers(1, size)]
     matrix = np.zeros((size, size))
     matrix[np.ix_(modelled, modelled)] = random.integers(-2, 3, (len(modelled),) * 2)
+    matrix *= random.random(matrix.shape) < random.random() ** 2
     available, popularity = random.random(size) < 0.8, random.integers(4, size=size)
     users = (random.random((5, size)) < random.random((5, 1)) ** 3).astype(float)
-    lists = Ranker(dense(matrix, modelled), available, popularity).rank(histories_of(users), limit)
+    lists = Ranker(layout(matrix, modelled), available, popularity).rank(histories_of(users), limit)
     for user, items, scores in zip(users, *lists, strict=True):
         expected = naive(user @ matrix, available & (user == 0), popularity, limit)
         assert items[items >= 0].tolist() == expected

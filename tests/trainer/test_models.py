@@ -2,11 +2,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.linear_model import Ridge
 
 from easerve.errors import DataError, SettingsError
 from tests.matrices import binary, dataset_of, ease, matrix_of, randoms
-from trainer.models import fit
-from trainer.solvers.exact import solve_exact
+from trainer.models import Fitter
+from trainer.solvers.exact import Exact
 
 # Few rows take the dual form, and many the primal.
 forms = pytest.mark.parametrize("rows", [4, 70], ids=["dual", "primal"])
@@ -14,8 +15,8 @@ ridges = st.floats(1, 300)
 ITEMS = 30
 
 
-def fitted(kind, data, **parameters):
-    return matrix_of(fit(kind, data, {"min_users": 1} | parameters, solve_exact), data.item_count)
+def fitted(kind, data, min_users=1, **parameters):
+    return matrix_of(Fitter(kind, data, min_users, Exact()).fit(parameters), data.item_count)
 
 
 @forms
@@ -47,6 +48,38 @@ def test_add_ease_is_equation_9(rows, random, l2, l2_tags, blend):
     data = dataset_of(users, [(2, tags)], user_weights)
     actual = fitted("add-ease", data, l2=l2, l2_tags=l2_tags, blend=blend)
     np.testing.assert_allclose(actual, expected, atol=1e-4)
+
+
+@forms
+@given(random=randoms, l2=ridges)
+def test_lrec_sq_is_a_ridge_regression_for_each_user_with_an_intercept(rows, random, l2):
+    users, tags = binary(random, rows, ITEMS), binary(random, 3, ITEMS)
+    features = np.vstack([users, 2 * tags]).T
+    expected = Ridge(alpha=l2).fit(features, users.T).predict(features).T
+    actual = users @ fitted("lrec-sq", dataset_of(users, [(1, tags)]), l2=l2, tag_weight=4)
+    np.testing.assert_allclose(actual[users == 0], expected[users == 0], atol=1e-4)
+
+
+@pytest.mark.parametrize("kind", ["cease", "add-ease", "lrec-sq"])
+def test_trials_that_reuse_work_give_what_a_fresh_fit_does(kind):
+    random = np.random.default_rng(0)
+    data = dataset_of(binary(random, 70, ITEMS), [(1, binary(random, 9, ITEMS))])
+    fitter = Fitter(kind, data, 1, Exact(reuse=True), reuse=True)
+    parameters = {"l2": 5, "l2_tags": 5, "tag_weight": 1, "blend": 0.5}
+    for change in ({}, {"blend": 0.2}, {"l2": 50}, {"tag_weight": 3}, {"l2_tags": 1}, {}):
+        actual = matrix_of(fitter.fit(parameters | change), ITEMS)
+        fitter.keep()
+        np.testing.assert_allclose(actual, fitted(kind, data, **parameters | change), atol=1e-6)
+
+
+def test_item_knn_keeps_each_items_nearest_by_cosine():
+    random = np.random.default_rng(0)
+    users = binary(random, 70, ITEMS) * random.uniform(0.5, 1, (70, ITEMS))
+    unit = users / np.linalg.norm(users, axis=0)
+    cosine = unit.T @ unit - np.eye(ITEMS)
+    expected = cosine * (cosine >= np.sort(cosine, axis=1)[:, [-5]])
+    actual = fitted("item-knn", dataset_of(users), neighbours=5)
+    np.testing.assert_allclose(actual, expected, atol=1e-6)
 
 
 def test_a_rare_item_says_nothing_about_its_buyer():

@@ -1,24 +1,38 @@
 """Data to train on, and users to judge the result by."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from easerve.compiled import Array
+from easerve.errors import SettingsError
 from easerve.model.histories import Histories, offsets_of
 from trainer.dataset import Dataset
+from trainer.evaluate.metrics import holds
 from trainer.read.ids import places_in
 from trainer.read.interactions import read_interactions
 from trainer.read.log import log_of, merged
-from trainer.recipe import Reading
+from trainer.recipe import Method, Reading
+
+HELD_OUT_SHARE = 0.2  # of a user's likes
+LATEST_SHARE = 0.1  # of all rows
+UNSEEN_SHARE = 0.1  # of users
 
 
 @dataclass(frozen=True)
 class Split:
     train: Dataset
-    histories: Histories  # what each judged user has done
+    users: Array  # the judged users' rows in `train`, or -1
+    histories: Histories  # what each has done
     held_out: Histories  # and the other items that they liked: at least one each
+
+    def of(self, chosen: Array) -> "Split":
+        """Judging only the marked users."""
+        rows = np.flatnonzero(chosen)
+        return Split(
+            self.train, self.users[rows], self.histories.take(rows), self.held_out.take(rows)
+        )
 
 
 def from_file(train: Dataset, test: Path, reading: Reading) -> Split:
@@ -32,15 +46,75 @@ def from_file(train: Dataset, test: Path, reading: Reading) -> Split:
     lengths = np.zeros(len(users), np.int64)
     lengths[users >= 0] = known.lengths
     histories = known.entries(slice(None), offsets_of(lengths))
-    return _judged(train, histories, merged(log, train.item_count + len(items)))
+    return _judged(train, users, histories, merged(log, train.item_count + len(items)))
 
 
-def _judged(train: Dataset, histories: Histories, later: Histories) -> Split:
+def natural_methods(data: Dataset) -> list[Method]:
+    """The splits that the data allows, the most like real use first."""
+    methods: list[Method] = ["time", "last", "random"]
+    return methods[("timestamp", "position", None).index(data.clock) :]
+
+
+def make_split(data: Dataset, method: Method, seed: int, most_users: int | None = None) -> Split:
+    """With `most_users`, only a sample is judged, and the others keep what they can."""
+    if method in ("time", "last") and method not in natural_methods(data):
+        needed = "timestamps" if method == "time" else "timestamps or positions"
+        raise SettingsError(f"--split {method} needs {needed}, and the data has none.")
+    random, log = np.random.default_rng(seed), data.log
+    judged = np.ones(len(log), bool)
+    if method == "unseen-users":
+        judged = _sample(judged, max(1, round(UNSEEN_SHARE * len(log))), random)
+    if method == "time":
+        later = log.times > np.quantile(log.times, 1 - LATEST_SHARE, method="lower")
+    elif method == "last":
+        is_last = log.times == log.times[log.offsets[1:] - 1][log.owners]
+        judged = _sample(log.where(~is_last).lengths > 0, most_users, random)
+        later = is_last & judged[log.owners]
+    else:
+        likes = data.histories.where(data.histories.weights > 0)
+        judged = _sample(judged & (likes.lengths > 1), most_users, random)
+        likes = likes.where(judged[likes.owners])
+        share = 0 if method == "leave-one-out" else HELD_OUT_SHARE
+        later = _has_pairs(likes.where(_at_random(likes, share, random)), log)
+    earlier = replace(data, log=log.where(~later))
+    train = earlier
+    if method == "unseen-users":
+        train = replace(data, log=log.where(~judged[log.owners]))
+    split = _judged(
+        train, np.arange(len(log)), earlier.histories, merged(log.where(later), data.item_count)
+    )
+    if most_users is None:
+        return split
+    # A user without a history gets the same list from every model, and so tells none apart.
+    return split.of(_sample(split.histories.lengths > 0, most_users, random))
+
+
+def with_share_of_users(split: Split, share: float, seed: int) -> Split:
+    """Fewer users to learn from. The judged ones keep their histories."""
+    log = split.train.log
+    present = log.lengths > 0
+    kept = _sample(present, max(1, round(share * present.sum())), np.random.default_rng(seed))
+    return replace(split, train=replace(split.train, log=log.where(kept[log.owners])))
+
+
+def _sample(among: Array, most: int | None, random: np.random.Generator) -> Array:
+    chosen = np.zeros(len(among), bool)
+    chosen[random.permutation(np.flatnonzero(among))[:most]] = True
+    return chosen
+
+
+def _at_random(likes: Histories, share: float, random: np.random.Generator) -> Array:
+    """That share of each user's entries, and at least one."""
+    owners = likes.owners
+    shuffled = np.argsort(owners + random.random(len(owners)))
+    return shuffled - likes.offsets[owners] < np.maximum(1, np.round(share * likes.lengths))[owners]
+
+
+def _judged(train: Dataset, users: Array, histories: Histories, later: Histories) -> Split:
     """A seen item is never recommended, so only a new like can be a hit."""
-    held_out = later.where((later.weights > 0) & ~np.isin(_pairs(later), _pairs(histories)))
-    users = np.flatnonzero(held_out.lengths)
-    return Split(train, histories.take(users), held_out.take(users))
+    held_out = later.where((later.weights > 0) & ~_has_pairs(histories, later))
+    return Split(train, users, histories, held_out).of(held_out.lengths > 0)
 
 
-def _pairs(histories: Histories) -> Array:
-    return (histories.owners.astype(np.int64) << 32) + histories.items
+def _has_pairs(known: Histories, asked: Histories) -> Array:
+    return holds(known, asked.owners, asked.items)

@@ -5,17 +5,21 @@ With fewer rows than items the small side is inverted instead (Woodbury):
     P = Λ⁻¹ − Yᵀ (I + Z Λ⁻¹ Zᵀ)⁻¹ Y        Y = Z Λ⁻¹
 """
 
+from weakref import WeakKeyDictionary
+
 import numpy as np
 from scipy import sparse
+from scipy.linalg.blas import saxpy
 from threadpoolctl import threadpool_limits
 
 from easerve.compiled import Array, kernel, run_all, spans
 from easerve.errors import FitError
-from easerve.model.scorers import Dense, add_rows
+from easerve.model.dense import Dense, add_rows
+from easerve.model.scorers import places_of
 from trainer.progress import SILENT, Progress
 from trainer.solvers.gram import arrays_of, gram
 from trainer.solvers.inverse import mirror, negated_inverse
-from trainer.solvers.regression import Regression, Solution
+from trainer.solvers.regression import Regression, Rows, Solution
 from trainer.solvers.tail import cheapest_tail
 
 CHECKED_COLUMNS = 8
@@ -24,33 +28,49 @@ TAIL_FROM = 6000  # items. A smaller inverse is over too soon for a search for a
 DUAL_BELOW = 0.9  # rows for each item; nearer to 1, the dual form's extra products outweigh it
 
 
-def solve_exact(regression: Regression, progress: Progress = SILENT) -> Solution:
-    with threadpool_limits(1, "blas"):
-        matrix = negated_precision(regression.rows, regression.ridge, progress)
-        _check(matrix, regression)
-    diagonal = -matrix.diagonal()
-    np.fill_diagonal(matrix, 0)
-    places = np.full(regression.item_count, -1, np.int32)
-    places[regression.items] = np.arange(len(matrix))
-    ones = np.ones(len(matrix), np.float32)
-    return Solution(Dense(matrix, regression.items, places, ones, ones), diagonal)
+class Exact:
+    """With `reuse`, Gram matrices are kept for the next trial, at 4n² bytes each."""
 
+    def __init__(self, progress: Progress = SILENT, reuse: bool = False) -> None:
+        self._progress = progress
+        self._grams: WeakKeyDictionary[Rows, Array] | None = WeakKeyDictionary() if reuse else None
 
-def negated_precision(rows: sparse.csr_array, ridge: Array, progress: Progress = SILENT) -> Array:
-    """−P, by the cheapest of three routes."""
-    row_count, size = rows.shape
-    is_dual = row_count < DUAL_BELOW * size
-    tail = None
-    if min(rows.shape) >= TAIL_FROM:
-        tail = cheapest_tail(rows, ridge, (row_count if is_dual else size) ** 3)
-    if is_dual and not tail:
-        return _dual(rows, ridge, progress)
-    matrix = gram(rows)
-    matrix[np.diag_indices_from(matrix)] += ridge
-    if tail:
-        tail.sweep(matrix, progress)
-    negated_inverse(matrix, progress, swept=size - tail.start if tail else 0)
-    return matrix
+    def __call__(self, regression: Regression) -> Solution:
+        with threadpool_limits(1, "blas"):
+            matrix = self._negated_precision(regression)
+            _check(matrix, regression)
+        diagonal = -matrix.diagonal()
+        np.fill_diagonal(matrix, 0)
+        places = places_of(regression.items, regression.item_count)
+        ones = np.ones(len(matrix), np.float32)
+        return Solution(Dense(matrix, regression.items, places, ones, ones), diagonal)
+
+    def _negated_precision(self, regression: Regression) -> Array:
+        """−P, by the cheapest of three routes."""
+        rows, ridge = regression.rows, regression.ridge
+        row_count, size = rows.shape
+        is_dual = row_count < DUAL_BELOW * size
+        tail = None
+        if min(rows.shape) >= TAIL_FROM:
+            tail = cheapest_tail(rows, ridge, (row_count if is_dual else size) ** 3)
+        if is_dual and not tail:
+            return _dual(rows, ridge, self._progress)
+        matrix = self._gram(regression)
+        matrix[np.diag_indices_from(matrix)] += ridge
+        if tail:
+            tail.sweep(matrix, self._progress)
+        negated_inverse(matrix, self._progress, swept=size - tail.start if tail else 0)
+        return matrix
+
+    def _gram(self, regression: Regression) -> Array:
+        if self._grams is None:
+            return gram(regression.rows)
+        total = np.zeros((len(regression.items),) * 2, np.float32)
+        for part, weight in regression.parts.items():
+            if part not in self._grams:
+                self._grams[part] = gram(part.matrix)
+            saxpy(self._grams[part].ravel(), total.ravel(), a=weight)
+        return total
 
 
 def _dual(rows: sparse.csr_array, ridge: Array, progress: Progress) -> Array:

@@ -13,11 +13,11 @@ import numpy as np
 from scipy import sparse
 
 from easerve.compiled import Array, in_threads, kernel, run_all, spans
+from easerve.model.products import WIDTH, add_gram_product
 from trainer.progress import SILENT, Progress
 from trainer.solvers import blas
 from trainer.solvers.gram import arrays_of
 
-WIDTH = 64  # right-hand sides solved together
 TOLERANCE = 1e-6  # of the residual's norm, relative to the right-hand side's
 MOST_STEPS = 200
 SPARSE_FLOPS = 35  # the dense flops that fit in the time of one stored entry times one column
@@ -122,10 +122,8 @@ def _conjugate_gradients(
     """Preconditioned by the diagonal, for each column on its own."""
     size, tiny = len(ridge), np.float32(1e-30)
     direction, product = np.zeros_like(residual), np.zeros_like(residual)
-    scratch = np.zeros((6, WIDTH), np.float32)
-    norm, goal, last_norm, factor, curvature, total = (
-        scratch[0], scratch[1], scratch[2], scratch[3], scratch[4], scratch[5],
-    )  # fmt: skip
+    scratch = np.zeros((5, WIDTH), np.float32)
+    norm, goal, last_norm, factor, curvature = scratch
     for step in range(most_steps):
         for i in range(size):
             for c in range(WIDTH):
@@ -150,17 +148,7 @@ def _conjugate_gradients(
                 direction[i, c] = scale * residual[i, c] + factor[c] * direction[i, c]
             for c in range(WIDTH):
                 product[i, c] = weight * direction[i, c]
-        for row in range(len(offsets) - 1):
-            for c in range(WIDTH):
-                total[c] = 0
-            for k in range(offsets[row], offsets[row + 1]):
-                item, value = np.uint32(items[k]), values[k]
-                for c in range(WIDTH):
-                    total[c] += value * direction[item, c]
-            for k in range(offsets[row], offsets[row + 1]):
-                item, value = np.uint32(items[k]), values[k]
-                for c in range(WIDTH):
-                    product[item, c] += value * total[c]
+        add_gram_product(offsets, items, values, direction, product)
         for i in range(size):
             for c in range(WIDTH):
                 curvature[c] += direction[i, c] * product[i, c]

@@ -1,35 +1,60 @@
 """What can be done to a solver's weights without solving again."""
 
 from dataclasses import replace
+from typing import TypeVar, cast
 
 import numpy as np
+from scipy import sparse
 
 from easerve.compiled import Array, in_threads, kernel, run_all, spans
-from easerve.model.scorers import Dense
+from easerve.model.dense import Dense
+from easerve.model.scorers import Scorer, places_of
+from easerve.model.sparse import Sparse
+from trainer.solvers.regression import Weights
 
+W = TypeVar("W", bound=Weights)
 INT16_FROM = 4096  # items. Below it, S is small enough for float32 to cost little.
 _LARGEST_CODE = 32767
 
 
-def scaled(weights: Dense, columns: Array | float) -> Dense:
+def scaled(weights: W, columns: Array | float) -> W:
     return replace(weights, column_scale=(weights.column_scale * columns).astype(np.float32))
 
 
-def added(first: Dense, second: Dense) -> Dense:
-    """The sum of two matrices over the same items. It is written over the first."""
-    total = _writable(first.matrix)
+def added(first: Weights, second: Weights, overwrite: bool) -> Weights:
+    """The sum of two solutions over the same items. `overwrite` spares a third dense matrix."""
+    assert isinstance(first, Dense) and isinstance(second, Dense)
+    total = _writable(first.matrix) if overwrite else np.empty_like(first.matrix)
 
     def add(rows: slice) -> None:
         total[rows] = _values(first, rows) + _values(second, rows)
 
     run_all(add, spans(len(total), 32))
     ones = np.ones(len(total), np.float32)
-    return replace(first, row_scale=ones, column_scale=ones)
+    return replace(first, matrix=total, row_scale=ones, column_scale=ones)
 
 
-def compacted(weights: Dense) -> Dense:
-    """The form to store. A large matrix becomes int16, written over its own float32 rows."""
-    return quantised(weights) if len(weights.items) >= INT16_FROM else weights
+def add_outer_product(weights: Dense, vector: Array) -> None:
+    """matrix += vector · vectorᵀ, off the diagonal"""
+    matrix = _writable(weights.matrix)
+
+    def add(rows: slice) -> None:
+        matrix[rows] += np.outer(vector[rows], vector)
+
+    run_all(add, spans(len(matrix), 32))
+    np.fill_diagonal(matrix, 0)
+
+
+def sparse_weights(matrix: sparse.csr_array, items: Array, item_count: int) -> Sparse:
+    ones = np.ones(len(items), np.float32)
+    arrays = matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32, copy=False)
+    return Sparse(*arrays, matrix.data, items, places_of(items, item_count), ones, ones)
+
+
+def compacted(scorer: Scorer) -> Scorer:
+    """The form to store. A large dense matrix becomes int16, written over its own float32 rows."""
+    is_large = isinstance(scorer, Dense) and len(scorer.items) >= INT16_FROM
+    return quantised(cast(Dense, scorer)) if is_large else scorer
 
 
 def quantised(weights: Dense) -> Dense:

@@ -1,0 +1,1 @@
+"""Choose open parameters on a validation split of the training data."""
