@@ -5,7 +5,8 @@ COPY pyproject.toml constraints.txt README.md ./
 COPY easerve easerve
 COPY trainer trainer
 COPY app app
-RUN pip install --no-cache-dir --constraint constraints.txt . \
+ARG EXTRAS=dask
+RUN pip install --no-cache-dir --constraint constraints.txt ".[$EXTRAS]" \
     && useradd --uid 10001 --home-dir /var/lib/easerve --create-home easerve
 
 USER 10001

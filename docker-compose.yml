@@ -61,5 +61,21 @@ services:
       interval: 10s
       timeout: 5s
 
+  # docker compose --profile dask up, then train with --scheduler tcp://scheduler:8786.
+  # Dask runs any code that it is sent, so its port is never published.
+  scheduler:
+    <<: *easerve
+    profiles: [dask]
+    command: [dask, scheduler, --no-dashboard]
+
+  dask-worker:
+    <<: *easerve
+    profiles: [dask]
+    command: [dask, worker, "tcp://scheduler:8786", --no-dashboard]
+    environment:
+      OPENBLAS_NUM_THREADS: 1
+    deploy:
+      replicas: ${DASK_WORKERS:-2}
+
 volumes:
   home:

@@ -13,6 +13,7 @@ from easerve.compiled import cores
 from easerve.model.histories import Histories
 from easerve.model.ranking import Ranker
 from trainer.models import Fitter
+from trainer.pool import local, ranked
 from trainer.solvers.exact import Exact
 
 L2 = 1000
@@ -32,7 +33,7 @@ def main() -> None:
     ranker.rank(data.histories.span(slice(0, 2)), 10)  # compiles
 
     start = time.perf_counter()
-    ranker.rank(data.histories, 10)
+    list(ranked(ranker, data.histories, 10, local))
     ours = time.perf_counter() - start
 
     users, features = np.arange(0, len(data.histories), EVERY), likes(data).T.tocsr().astype(float)

@@ -3,11 +3,13 @@
 from pathlib import Path
 
 from easerve.compiled import Array
-from easerve.model.ranking import Ranker
+from easerve.model.ranking import Ranker, joined
 from easerve.model.scorers import Scorer
 from trainer.dataset import load_dataset
-from trainer.evaluate.metrics import hits_in, parse, per_user
+from trainer.evaluate.metrics import hits_in, per_user
+from trainer.evaluate.report import longest
 from trainer.evaluate.splits import Split, from_file
+from trainer.pool import local, ranked
 from trainer.recipe import Reading
 
 
@@ -29,6 +31,6 @@ def accuracy(
     users = held_out.lengths.nonzero()[0]
     held_out = held_out.take(users)
     ranker = Ranker(scorer, train.available if among is None else among, train.item_users)
-    lists = ranker.rank(split.histories.take(users), max(parse(name)[1] for name in metrics))
+    lists = joined(ranked(ranker, split.histories.take(users), longest(metrics), local))
     hits = hits_in(lists.items, held_out)
     return [per_user(name, hits, held_out.lengths).mean() for name in metrics]

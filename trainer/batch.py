@@ -9,10 +9,11 @@ import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 import pyarrow.parquet as pq
 
-from easerve.compiled import spans
 from easerve.errors import SettingsError
 from easerve.model.histories import Histories
+from easerve.model.ranking import Lists
 from easerve.model.version import Model
+from trainer.pool import Pool, local, ranked
 from trainer.progress import Progress
 from trainer.read.interactions import Interactions, read_interactions
 from trainer.read.log import log_of, merged
@@ -25,7 +26,13 @@ ROWS_AT_ONCE = 2**20
 
 
 def score_file(
-    model: Model, source: Path, reading: Reading, limit: int, out: Path, progress: Progress
+    model: Model,
+    source: Path,
+    reading: Reading,
+    limit: int,
+    out: Path,
+    progress: Progress,
+    pool: Pool = local,
 ) -> None:
     if out.suffix not in (".csv", ".parquet"):
         raise SettingsError("--out must end in .csv or .parquet.")
@@ -42,7 +49,7 @@ def score_file(
     try:
         writer = arrow_csv.CSVWriter if as_csv else pq.ParquetWriter
         with progress.stage("Scoring"), writer(str(draft), SCHEMA) as file:
-            for table in _tables(model, histories, limit, user_ids, item_ids, progress):
+            for table in _tables(ranked(model.ranker, histories, limit, pool), user_ids, item_ids):
                 file.write_table(table)
         draft.replace(out)
     finally:
@@ -59,21 +66,18 @@ def _known_histories(model: Model, rows: Interactions, progress: Progress) -> Hi
     return merged(log.where(log.items >= 0), len(model.catalogue))
 
 
-def _tables(
-    model: Model,
-    histories: Histories,
-    limit: int,
-    user_ids: pa.Array,
-    item_ids: pa.Array,
-    progress: Progress,
-) -> Iterator[pa.Table]:
-    for users in spans(len(histories), max(1, ROWS_AT_ONCE // limit)):
-        lists = model.ranker.rank(histories.span(users), limit)
+def _tables(parts: Iterator[Lists], user_ids: pa.Array, item_ids: pa.Array) -> Iterator[pa.Table]:
+    """The lists of consecutive users, as tables of a good size for a Parquet row group."""
+    pending, first = [], 0
+    for lists in parts:
         filled = lists.items >= 0
         owners, places = np.nonzero(filled)
-        columns = user_ids.take(owners + users.start), item_ids.take(lists.items[filled])
-        yield pa.table([*columns, places + 1, lists.scores[filled]], schema=SCHEMA)
-        progress.advance(users.stop / len(histories))
+        ids = user_ids.take(owners + first), item_ids.take(lists.items[filled])
+        pending.append(pa.table([*ids, places + 1, lists.scores[filled]], schema=SCHEMA))
+        first += len(filled)
+        if first == len(user_ids) or len(pending) * filled.size >= ROWS_AT_ONCE:
+            yield pa.concat_tables(pending)
+            pending = []
 
 
 def _inert(ids: pa.Array) -> pa.Array:

@@ -56,6 +56,7 @@ def recommend(
     *,
     out: Path,
     limit: Annotated[int, Parameter(validator=validators.Number(gte=1, lte=1000))] = 10,
+    scheduler: str | None = None,
     reading: ReadingOptions = NO_READING,
     home: Path | None = None,
 ) -> None:
@@ -69,14 +70,18 @@ def recommend(
         A .csv or .parquet file to write: user_id, item_id, rank, score.
     limit
         Items for each user.
+    scheduler
+        The address of a Dask scheduler to spread the scoring over.
     home
         Where models and state live.
     """
     from easerve.registry import Registry
     from trainer.batch import score_file
+    from trainer.pool import open_pool
 
     model = Registry(load_settings(home=home).home).load()
-    score_file(model, histories, reading, limit, out, Terminal())
+    with open_pool(scheduler) as pool:
+        score_file(model, histories, reading, limit, out, Terminal(), pool)
 
 
 def evaluate(

@@ -41,14 +41,32 @@ def nothing_to_learn(kind: str, data: Dataset, min_users: int) -> DataError | No
     return None
 
 
+def modelled_items(kind: str, data: Dataset, min_users: int) -> Array:
+    """Those that have anything to learn from, the most popular first."""
+    used = data.item_users >= min_users
+    for column in () if kind in WITHOUT_TAGS else data.tags:
+        used[column.matrix.indices] = True
+    order = np.argsort(-data.item_users, kind="stable").astype(np.int32)
+    return order[used[order]]
+
+
 class Fitter:
     """Fits one kind of model to one data set. With `reuse`, trials share what they can."""
 
     def __init__(
-        self, kind: str, data: Dataset, min_users: int, solve: Solver, reuse: bool = False
+        self,
+        kind: str,
+        data: Dataset,
+        min_users: int,
+        solve: Solver,
+        reuse: bool = False,
+        most_items: int | None = None,
     ) -> None:
         self._kind, self._data, self._solve, self._reuse = kind, data, solve, reuse
-        self._counted = data.item_users >= min_users  # the others hide what their buyers bought
+        self._items = modelled_items(kind, data, min_users)[:most_items]
+        self._places = places_of(self._items, data.item_count)
+        # An item with fewer users is left out of their rows, to hide what they bought.
+        self._counted = (data.item_users >= min_users) & (self._places >= 0)
         self._uses_tags = kind not in WITHOUT_TAGS and bool(data.tags)
         self._kept: dict[Hashable, Solution] = {}
         self._recent: dict[Hashable, Solution] = {}
@@ -59,7 +77,9 @@ class Fitter:
             nothing = sparse.csr_array((0, 0), dtype=np.float32)
             return sparse_weights(nothing, np.empty(0, np.int32), self._data.item_count)
         if kind == "item-knn":
-            cosines = nearest(self._users.matrix, 0, int(parameters["neighbours"]))
+            rows = self._users.matrix
+            count = int(parameters["neighbours"])
+            cosines = nearest(rows, rows.tocsc(), 0, count, window=len(self._items))
             return sparse_weights(cosines, self._items, self._data.item_count)
         if kind == "add-ease":
             blend = parameters["blend"]
@@ -96,36 +116,25 @@ class Fitter:
         return scaled(solution.weights, l2)
 
     def _logistic(self, parts: dict[Rows, float], l2: float) -> Logistic:
-        places = places_of(self._items, self._data.item_count)
         settings = np.array([l2, self._users.matrix.shape[0]], float)
-        return Logistic(*arrays_of(stacked(parts)), self._items, places, settings)
+        return Logistic(*arrays_of(stacked(parts)), self._items, self._places, settings)
 
     def _regression(self, parts: dict[Rows, float], l2: float) -> Regression:
         return Regression(parts, np.full(len(self._items), l2), self._items, self._data.item_count)
-
-    @cached_property
-    def _items(self) -> Array:
-        """Those that have anything to learn from, the most popular first."""
-        used = self._counted.copy()
-        for column in self._data.tags if self._uses_tags else ():
-            used[column.matrix.indices] = True
-        order = np.argsort(-self._data.item_users, kind="stable").astype(np.int32)
-        return order[used[order]]
 
     @cached_property
     def _users(self) -> Rows:
         histories = self._data.histories
         histories = histories.where(self._counted[histories.items] & (histories.weights > 0))
         values = histories.weights * np.repeat(np.sqrt(self._data.user_weights), histories.lengths)
-        return self._rows(histories.offsets, histories.items, values)
+        return self._rows(histories.offsets, self._places[histories.items], values)
 
     @cached_property
     def _tags(self) -> Rows:
         parts = [column.matrix * np.float32(column.weight**0.5) for column in self._data.tags]
-        return self._rows(*arrays_of(sparse.vstack(parts, "csr")))
+        return self._rows(*arrays_of(sparse.vstack(parts, "csr")[:, self._items]))
 
-    def _rows(self, offsets: Array, items: Array, values: Array) -> Rows:
-        columns = places_of(self._items, self._data.item_count)[items]
+    def _rows(self, offsets: Array, columns: Array, values: Array) -> Rows:
         offsets = np.unique(offsets).astype(np.int32)  # drops the empty rows
         matrix = sparse.csr_array(
             (values, columns, offsets), shape=(len(offsets) - 1, len(self._items))

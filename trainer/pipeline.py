@@ -5,6 +5,7 @@ from pathlib import Path
 from easerve.model.manifest import Manifest
 from trainer.dataset import Dataset, load_dataset
 from trainer.parameters import MIN_USERS, given_parameters
+from trainer.pool import open_pool
 from trainer.progress import SILENT, Progress
 from trainer.publish import publish
 from trainer.recipe import Recipe
@@ -16,7 +17,8 @@ def train(recipe: Recipe, home: Path, progress: Progress = SILENT) -> Manifest:
     with progress.stage("Reading"):
         data = load_dataset(recipe.interactions, recipe.reading)
     _describe(data, int(given.get("min_users", MIN_USERS)), progress)
-    fitted = tune_and_fit(recipe.fitting.model, data, given, recipe.fitting, progress)
+    with open_pool(recipe.fitting.scheduler) as pool:
+        fitted = tune_and_fit(recipe.fitting.model, data, given, recipe.fitting, progress, pool)
     with progress.stage("Publishing"):
         manifest = publish(home, recipe, data, fitted)
     progress.say(f"Published {manifest.version} in {home}")

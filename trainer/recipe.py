@@ -1,15 +1,34 @@
 """What to train on, and how. Each field is an option of `easerve train`."""
 
+import re
 from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ByteSize,
+    ConfigDict,
+    Field,
+    TypeAdapter,
+    ValidationError,
+)
 
 from easerve.errors import SettingsError, describe_invalid
 from easerve.settings import AbsolutePath
 
 Kind = Literal["auto", "ease", "cease", "add-ease", "lrec", "lrec-sq"]
 Method = Literal["time", "last", "random", "leave-one-out", "unseen-users"]
+
+
+def bytes_in(size: str) -> int:
+    return TypeAdapter(ByteSize).validate_python(size)
+
+
+def _is_size(size: str) -> str:
+    if not re.fullmatch(r"(?i)\d+(\.\d+)? ?[MGT]i?B?", size):
+        raise ValueError("needs a size and a unit, such as 8GB")
+    return size
 
 
 class Reading(BaseModel):
@@ -42,8 +61,12 @@ class Solving(BaseModel):
 
     set: list[str] = []
     """NAME=VALUE for a parameter, such as l2=200. The others are tuned."""
-    solver: Literal["auto", "exact"] = "auto"
-    """How to solve it."""
+    solver: Literal["auto", "exact", "blocks"] = "auto"
+    """`auto` takes `exact` if it fits in memory and a few minutes, and `blocks` if not."""
+    memory: Annotated[str, AfterValidator(_is_size)] | None = None
+    """The most to use, such as 8GB. Default: 85% of the machine's or the container's."""
+    scheduler: str | None = None
+    """The address of a Dask scheduler to spread blocks and scoring over."""
     tune_for: str = "ndcg@20"
     """The metric that tuning raises."""
     seed: int = Field(0, ge=0)
@@ -78,6 +101,7 @@ class Recipe(BaseModel, frozen=True):
         for name in ("items", "user_weights"):
             path = getattr(self.reading, name)
             copy["reading"][name] = path and path.name
+        del copy["fitting"]["scheduler"]
         return copy
 
 

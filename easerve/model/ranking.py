@@ -5,11 +5,12 @@ popular first), then negative scores. Ties go to the lower item number.
 """
 
 import threading
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-from easerve.compiled import Array, in_threads, kernel, read_only, spans
+from easerve.compiled import Array, kernel, read_only, spans
 from easerve.model.histories import Histories
 from easerve.model.scorers import Scorer, Scores
 
@@ -23,21 +24,28 @@ class Lists(NamedTuple):
     scores: Array
 
 
+def joined(parts: Iterable[Lists]) -> Lists:
+    return Lists(*map(np.concatenate, zip(*parts, strict=True)))
+
+
 class Ranker:
     def __init__(self, scorer: Scorer, available: Array, popularity: Array) -> None:
         self.scorer = scorer
-        self._available = read_only(available)
+        self._available, self._popularity = read_only(available), popularity
         order = np.argsort(-popularity, kind="stable").astype(np.int32)
         self._popular = order[available[order]]
         self._scratch = threading.local()
+
+    def __reduce__(self) -> tuple[type["Ranker"], tuple[Scorer, Array, Array]]:
+        """How it travels to a cluster's workers."""
+        return Ranker, (self.scorer, self._available, self._popularity)
 
     def rank(self, histories: Histories, limit: int) -> Lists:
         """The best unseen items for each history."""
         if len(histories) <= self.scorer.batch:
             return self.top(self.scorer.score(histories), histories, limit)
         batches = (histories.span(users) for users in spans(len(histories), self.scorer.batch))
-        parts = in_threads(lambda batch: self.rank(batch, limit), batches)
-        return Lists(*map(np.concatenate, zip(*parts, strict=True)))
+        return joined(self.rank(batch, limit) for batch in batches)
 
     def top(self, scores: Scores, seen: Histories, limit: int) -> Lists:
         # Kept between calls, and left zeroed by each, so no request pays for the catalogue's size.

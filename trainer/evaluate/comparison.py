@@ -12,6 +12,7 @@ from trainer.evaluate.metrics import parse
 from trainer.evaluate.report import Report, judge
 from trainer.evaluate.splits import from_file, make_split, natural_methods, with_share_of_users
 from trainer.parameters import Parameters, given_parameters
+from trainer.pool import Pool, open_pool
 from trainer.progress import Progress
 from trainer.recipe import Method, Reading, Solving
 from trainer.training import tune_and_fit
@@ -56,10 +57,12 @@ def compare(
     if plan.train_share < 1:
         split = with_share_of_users(split, plan.train_share, solving.seed)
 
-    def result(kind: str) -> Result:
-        fitted = tune_and_fit(kind, split.train, given, solving, progress)
+    def result(kind: str, pool: Pool) -> Result:
+        fitted = tune_and_fit(kind, split.train, given, solving, progress, pool)
         with progress.stage(f"Judging {kind}"):
-            report = judge(fitted.scorer, split, plan.metrics)
+            report = judge(fitted.scorer, split, plan.metrics, pool)
         return Result(parameters=fitted.parameters, **dict(report))
 
-    return Comparison(split=name, users=len(split.histories), models={k: result(k) for k in kinds})
+    with open_pool(solving.scheduler) as pool:
+        models = {kind: result(kind, pool) for kind in kinds}
+    return Comparison(split=name, users=len(split.histories), models=models)

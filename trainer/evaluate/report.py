@@ -8,10 +8,11 @@ from pydantic import BaseModel
 
 from easerve.compiled import Array
 from easerve.model.histories import Histories
-from easerve.model.ranking import Ranker
+from easerve.model.ranking import Ranker, joined
 from easerve.model.scorers import Scorer
 from trainer.evaluate.metrics import hits_in, parse, per_user
 from trainer.evaluate.splits import Split
+from trainer.pool import Pool, local, ranked
 
 HISTORY_LENGTHS = (0, 1, 3, 7, 16, 41, 101)  # where each group starts
 TASTES = ("niche", "middle", "mainstream")
@@ -41,18 +42,18 @@ class Report(BaseModel):
     exposure: list[float]  # the share of places that go to the most popular 5%, 10%, ... of items
 
 
-def lists_for(scorer: Scorer, split: Split, length: int) -> Array:
+def lists_for(scorer: Scorer, split: Split, length: int, pool: Pool = local) -> Array:
     ranker = Ranker(scorer, split.train.available, split.train.item_users)
-    return ranker.rank(split.histories, length).items
+    return joined(ranked(ranker, split.histories, length, pool)).items
 
 
-def measure(scorer: Scorer, split: Split, metric: str) -> Array:
+def measure(scorer: Scorer, split: Split, metric: str, pool: Pool = local) -> Array:
     """One value for each judged user."""
-    return _values(metric, lists_for(scorer, split, parse(metric)[1]), split.held_out)
+    return _values(metric, lists_for(scorer, split, parse(metric)[1], pool), split.held_out)
 
 
-def judge(scorer: Scorer, split: Split, metrics: Sequence[str]) -> Report:
-    return report_on(lists_for(scorer, split, longest(metrics)), split, metrics)
+def judge(scorer: Scorer, split: Split, metrics: Sequence[str], pool: Pool = local) -> Report:
+    return report_on(lists_for(scorer, split, longest(metrics), pool), split, metrics)
 
 
 def longest(metrics: Sequence[str]) -> int:

@@ -33,7 +33,22 @@ def multiply_by_upper(upper: Array, target: Array, *, transposed: bool) -> None:
     )
 
 
-def _call(name: str, *arguments: bytes | int | float | Array) -> None:
+def factor_lower(matrix: Array) -> bool:
+    """Replace the lower triangle by its Cholesky factor L. False if it has none."""
+    failed = ctypes.c_int()
+    _call("spotrf", b"U", len(matrix), matrix, failed)
+    return not failed.value
+
+
+def divide_by_lower(lower: Array, target: Array, *, transposed: bool) -> None:
+    """target = target · lower⁻¹, or target · lower⁻ᵀ"""
+    rows, columns = target.shape
+    _call(
+        "strsm", b"L", b"U", b"T" if transposed else b"N", b"N", columns, rows, 1.0, lower, target
+    )
+
+
+def _call(name: str, *arguments: bytes | int | float | Array | ctypes.c_int) -> None:
     pointers: list[Any] = []
     for argument in arguments:
         if isinstance(argument, np.ndarray):
@@ -43,6 +58,8 @@ def _call(name: str, *arguments: bytes | int | float | Array) -> None:
             pointers += argument.ctypes.data, ctypes.byref(ctypes.c_int(stride))
         elif isinstance(argument, bytes):
             pointers.append(argument)
+        elif isinstance(argument, ctypes.c_int):
+            pointers.append(ctypes.byref(argument))
         elif isinstance(argument, float):
             pointers.append(ctypes.byref(ctypes.c_float(argument)))
         else:
@@ -52,5 +69,6 @@ def _call(name: str, *arguments: bytes | int | float | Array) -> None:
 
 @cache
 def _routine(name: str, arguments: int) -> Any:
-    address = get_cython_function_address("scipy.linalg.cython_blas", name)
+    library = "lapack" if name == "spotrf" else "blas"
+    address = get_cython_function_address(f"scipy.linalg.cython_{library}", name)
     return ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * arguments)(address)

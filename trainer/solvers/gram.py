@@ -23,6 +23,49 @@ def arrays_of(matrix: sparse.csr_array | sparse.csc_array) -> tuple[Array, Array
     return matrix.indptr, matrix.indices, matrix.data
 
 
+def from_rows(indices: Array, values: Array) -> sparse.csr_array:
+    """A square matrix from rows of equal length, padded with zeros. It takes their memory over."""
+    size, width = values.shape
+    offsets = np.arange(size + 1, dtype=np.int32 if values.size < 2**31 else np.int64) * width
+    matrix = sparse.csr_array((values.ravel(), indices.ravel(), offsets), shape=(size, size))
+    matrix.eliminate_zeros()
+    return matrix
+
+
+@kernel
+def block_gram(
+    offsets: Array, rows: Array, values: Array, items: Array, ridge: Array, latest: Array
+) -> Array:
+    """The lower triangle of ZᵀZ + Λ among a few items, from Z's columns alone.
+
+    Each row's entries in the block are chained together. `latest` holds the end of each row's
+    chain, and is left zeroed.
+    """
+    count = 1
+    for item in items:
+        count += offsets[item + 1] - offsets[item]
+    before, owners = np.empty(count, np.uint32), np.empty(count, np.uint32)
+    entries = np.empty(count, np.float32)
+    matrix = np.zeros((len(items), len(items)), np.float32)
+    count = 1
+    for place, item in enumerate(items):
+        out, square = matrix[place], np.float64(ridge[item])
+        for k in range(offsets[item], offsets[item + 1]):
+            link, value = np.uint32(latest[rows[k]]), values[k]
+            before[count], owners[count], entries[count] = link, place, value
+            latest[rows[k]] = count
+            count += 1
+            square += value * value
+            while link:
+                out[owners[link]] += value * entries[link]
+                link = before[link]
+        out[place] = square
+    for item in items:
+        for k in range(offsets[item], offsets[item + 1]):
+            latest[rows[k]] = 0
+    return matrix
+
+
 @kernel
 def _fill(
     row_offsets: Array,

@@ -10,7 +10,6 @@ is one single-threaded BLAS call: threaded OpenBLAS crashes in `syrk` from about
 """
 
 import numpy as np
-from scipy.linalg import lapack
 
 from easerve.compiled import Array, cores, run_all, spans
 from easerve.errors import FitError
@@ -34,6 +33,15 @@ def negated_inverse(matrix: Array, progress: Progress = SILENT, swept: int = 0) 
         _sweep(matrix, panel, buffer[: panel.stop - panel.start], tile)
         progress.advance((swept + panel.stop) / size)
     mirror(matrix)
+
+
+def last_rows_of_inverse(matrix: Array, count: int) -> Array:
+    """Of a small matrix, given as its lower triangle. These take half the flops of all rows."""
+    _factor(matrix)
+    rows = np.eye(count, len(matrix), len(matrix) - count, np.float32)
+    blas.divide_by_lower(matrix[-count:, -count:], rows[:, -count:], transposed=True)
+    blas.divide_by_lower(matrix, rows, transposed=False)
+    return rows
 
 
 def mirror(matrix: Array) -> None:
@@ -77,10 +85,15 @@ def _sweep(matrix: Array, panel: slice, swept: Array, tile: int) -> None:
 
 def _inverse_factor(pivot: Array) -> Array:
     """U⁻¹, where UᵀU is the pivot."""
-    lower, failed = lapack.spotrf(pivot.T, lower=True)
-    if failed:
+    lower, inverse = pivot.T.copy(), np.eye(len(pivot), dtype=np.float32)
+    _factor(lower)
+    blas.divide_by_lower(lower, inverse, transposed=True)
+    return inverse
+
+
+def _factor(matrix: Array) -> None:
+    if not blas.factor_lower(matrix):
         raise FitError("The problem is too ill-conditioned for single precision. Raise l2.")
-    return np.ascontiguousarray(lapack.strtri(lower, lower=True, overwrite_c=True)[0].T)
 
 
 def _copy(source: Array, target: Array) -> None:

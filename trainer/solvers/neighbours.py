@@ -4,25 +4,44 @@ import numpy as np
 from scipy import sparse
 
 from easerve.compiled import Array, kernel, run_all, spans
-from easerve.model.histories import offsets_of
-from trainer.solvers.gram import arrays_of
+from trainer.solvers.gram import arrays_of, from_rows
+
+PAIRS_AN_ENTRY = 100
 
 
-def nearest(rows: sparse.csr_array, ridge: Array | float, count: int) -> sparse.csr_array:
+def affordable_window(rows: sparse.csr_array) -> int:
+    """How much of a row to read for each of its items, so that the search stays linear.
+
+    A tag on half the catalogue, or a bot that touched all of it, would otherwise make it quadratic.
+    """
+    lengths, window = np.diff(rows.indptr).astype(np.int64), rows.shape[1]
+    while (lengths * np.minimum(lengths, window)).sum() > max(2e8, PAIRS_AN_ENTRY * rows.nnz):
+        window //= 2
+    return window
+
+
+def nearest(
+    rows: sparse.csr_array, columns: sparse.csc_array, ridge: Array | float, count: int, window: int
+) -> sparse.csr_array:
     """Row i holds the cosines of item i's neighbours."""
-    columns, size = rows.tocsc(), rows.shape[1]
-    squares = np.bincount(rows.indices, rows.data**2, size)
+    size = rows.shape[1]
+    count = min(count, size)
+    squares = columns.power(2).sum(0)
     scales = (np.maximum(squares + ridge, 1e-30) ** -0.5).astype(np.float32)
     items, cosines = np.zeros((size, count), np.int32), np.zeros((size, count), np.float32)
     run_all(
         lambda part: _search(
-            *arrays_of(rows), *arrays_of(columns), scales, part.start, items[part], cosines[part]
+            *arrays_of(rows),
+            *arrays_of(columns),
+            scales,
+            window,
+            part.start,
+            items[part],
+            cosines[part],
         ),
         spans(size, max(256, size // 200)),
     )
-    found = cosines > 0
-    offsets = offsets_of(found.sum(1)).astype(np.int32)
-    return sparse.csr_array((cosines[found], items[found], offsets), shape=(size, size))
+    return from_rows(items, cosines)
 
 
 @kernel
@@ -49,6 +68,7 @@ def _search(
     item_rows: Array,
     item_values: Array,
     scales: Array,
+    window: int,
     first: int,
     items: Array,
     cosines: Array,
@@ -60,6 +80,11 @@ def _search(
             row, value = item_rows[entry], item_values[entry]
             own = slice(row_offsets[row], row_offsets[row + 1])
             others, other_values = row_items[own], row_values[own]
+            if len(others) > window:  # those next to it, which are about as popular
+                start = int(np.searchsorted(others, item)) - window // 2
+                start = min(max(start, 0), len(others) - window)
+                others = others[start : start + window]
+                other_values = other_values[start : start + window]
             for k in range(len(others)):
                 other = np.uint32(others[k])
                 touched[count] = other

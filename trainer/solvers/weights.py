@@ -23,11 +23,13 @@ def scaled(weights: W, columns: Array | float) -> W:
 
 def added(first: Weights, second: Weights, overwrite: bool) -> Weights:
     """The sum of two solutions over the same items. `overwrite` spares a third dense matrix."""
-    assert isinstance(first, Dense) and isinstance(second, Dense)
+    if isinstance(first, Sparse):
+        matrix = _as_csr(first) + _as_csr(cast(Sparse, second))
+        return sparse_weights(matrix, first.items, len(first.places))
     total = _writable(first.matrix) if overwrite else np.empty_like(first.matrix)
 
     def add(rows: slice) -> None:
-        total[rows] = _values(first, rows) + _values(second, rows)
+        total[rows] = _values(first, rows) + _values(cast(Dense, second), rows)
 
     run_all(add, spans(len(total), 32))
     ones = np.ones(len(total), np.float32)
@@ -90,6 +92,13 @@ def _round(rows: Array, column_factors: Array, steps: Array) -> Array:
         for j in range(len(row)):
             codes[i, j] = np.int32(np.rint(row[j] * column_factors[j] * factor))
     return codes
+
+
+def _as_csr(weights: Sparse) -> sparse.csr_array:
+    values = weights.values * weights.column_scale[weights.columns]
+    values *= np.repeat(weights.row_scale, np.diff(weights.offsets))
+    offsets = weights.offsets.astype(weights.columns.dtype if len(values) < 2**31 else np.int64)
+    return sparse.csr_array((values, weights.columns, offsets), shape=(len(weights.items),) * 2)
 
 
 def _values(weights: Dense, rows: slice) -> Array:

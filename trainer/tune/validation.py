@@ -7,12 +7,12 @@ from easerve.compiled import Array
 from easerve.errors import FitError
 from trainer.dataset import Dataset
 from trainer.evaluate.report import Report, judge, measure
-from trainer.evaluate.splits import Split, make_split, natural_methods
+from trainer.evaluate.splits import make_split, natural_methods
 from trainer.models import Fitter, nothing_to_learn
 from trainer.parameters import Ladder, Parameters
-from trainer.progress import Progress
+from trainer.plan import Choice
+from trainer.pool import Pool
 from trainer.recipe import Method, Solving
-from trainer.solvers.regression import Solver
 from trainer.tune.search import Search, Trial
 
 FEWEST_USERS = 100
@@ -24,6 +24,7 @@ REPORTED = ("ndcg@10", "recall@20")
 class Tuning(BaseModel):
     split: Method
     users: int
+    solver: str
     metric: str
     trials: list[Trial]
     best: Parameters
@@ -39,9 +40,9 @@ def tune(
     data: Dataset,
     start: Parameters,
     ladders: dict[str, Ladder],
-    solver: Solver,
+    choice: Choice,
     solving: Solving,
-    progress: Progress,
+    pool: Pool,
 ) -> Tuning | None:
     """None if there is too little data to tell parameters apart."""
     min_users = int(start["min_users"])
@@ -54,26 +55,28 @@ def tune(
         return None
     if nothing_to_learn(kind, split.train, min_users):
         return None
-    fitter = Fitter(kind, split.train, min_users, solver, reuse=True)
-    search = Search(start, lambda p: _trial(fitter, p, split, solving.tune_for), fitter.keep)
+    solver = choice.solver(pool, reuse=True)
+    fitter = Fitter(kind, split.train, min_users, solver, reuse=True, most_items=choice.items)
+
+    def trial(parameters: Parameters) -> Array:
+        try:
+            return measure(fitter.fit(parameters), split, solving.tune_for, pool)
+        except FitError:
+            return np.zeros(len(split.histories))
+
+    search = Search(start, trial, fitter.keep)
     search.climb(ladders)
     metrics = list(dict.fromkeys([*REPORTED, solving.tune_for]))
     reports = {
-        "model": judge(fitter.fit(search.best), split, metrics),
+        "model": judge(fitter.fit(search.best), split, metrics, pool),
         "popularity": judge(Fitter("popularity", split.train, 1, solver).fit({}), split, metrics),
     }
     return Tuning(
         split=method,
         users=len(split.histories),
+        solver=choice.name,
         metric=solving.tune_for,
         trials=search.trials,
         best=search.best,
         reports=reports,
     )
-
-
-def _trial(fitter: Fitter, parameters: Parameters, split: Split, metric: str) -> Array:
-    try:
-        return measure(fitter.fit(parameters), split, metric)
-    except FitError:
-        return np.zeros(len(split.histories))

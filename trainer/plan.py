@@ -1,0 +1,161 @@
+"""Estimate memory and time before fitting, and pick a solver and its sizes.
+
+Estimates are formulas of the data's counts, never readings of the clock or of the process, so the
+same data and options always get the same plan. docs/sizing.md sets them beside measurements.
+"""
+
+import os
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from easerve.compiled import cores
+from easerve.errors import SettingsError
+from trainer.dataset import Dataset
+from trainer.models import WITHOUT_TAGS, modelled_items
+from trainer.pool import Pool
+from trainer.progress import SILENT, Progress
+from trainer.recipe import Solving, bytes_in
+from trainer.solvers.blocks import Blocks, Sizes
+from trainer.solvers.exact import DUAL_BELOW, Exact
+from trainer.solvers.regression import Solver
+
+# Most accurate first.
+SIZES = (
+    Sizes(neighbours=100, group=512, block=2560, kept=400),
+    Sizes(neighbours=100, group=256, block=1280, kept=250),
+    Sizes(neighbours=100, group=256, block=1024, kept=100),
+    Sizes(neighbours=50, group=128, block=512, kept=50),
+    Sizes(neighbours=20, group=128, block=384, kept=20),
+)
+USUAL_SIZES = SIZES[:-1]  # the last is only for lack of memory
+FLOPS = 150e9  # of two cores
+EXACT_SECONDS = 300  # `auto` waits this long for the exact solver
+BLOCKS_SECONDS = 2  # and this long for larger blocks
+TRIAL_SECONDS = 1.5
+HEAD_ITEMS, HEAD_SHARE = 6000, 0.9
+PROGRAM_BYTES = 0.45e9  # Python, the libraries and the compiler
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A way to solve, and what it would cost."""
+
+    sizes: Sizes | None  # None for the exact solver
+    items: int  # how many are solved for, the most popular first
+    memory: float  # the whole process's peak, in bytes
+    seconds: float
+
+    @property
+    def name(self) -> str:
+        return "blocks" if self.sizes else "exact"
+
+    def solver(self, pool: Pool, progress: Progress = SILENT, reuse: bool = False) -> Solver:
+        return Blocks(self.sizes, pool, progress) if self.sizes else Exact(progress, reuse)
+
+    def __str__(self) -> str:
+        text = f"{self.name} on {self.items:,} items"
+        if self.sizes:
+            text += " (groups of {1:,} in blocks of {2:,}, {3:,} weights an item)".format(
+                *self.sizes
+            )
+        return f"{text}: about {self.memory / 1e9:.1f} GB and {max(1, self.seconds):,.0f} s"
+
+
+class Planner:
+    def __init__(self, kind: str, data: Dataset, min_users: int, solving: Solving) -> None:
+        self._kind, self._solver = kind, solving.solver
+        self._budget = bytes_in(solving.memory) if solving.memory else available_memory()
+        tags = [] if kind in WITHOUT_TAGS else [column.matrix for column in data.tags]
+        self._users = data.item_users[modelled_items(kind, data, min_users)]
+        self._rows = len(data.log) + sum(matrix.shape[0] for matrix in tags)
+        self._entries = int(self._users.sum()) + sum(matrix.nnz for matrix in tags)
+        self._matrices = 2 if kind == "add-ease" else 1
+        self._log_bytes = 32 * len(data.log.items)
+        self._data_bytes = (
+            PROGRAM_BYTES
+            + self._log_bytes
+            + 30 * self._entries
+            + 200 * len(data.log)
+            + 150 * data.item_count
+            + data.items.nbytes
+        )
+
+    def final(self) -> Choice:
+        size = len(self._users)
+        if self._kind in ("lrec", "popularity", "item-knn"):  # these invert nothing
+            return self._first_that_fits([Choice(None, size, self._data_bytes + 4000 * size, 0)])
+        exact, blocks = self._exact(size), self._blocks(BLOCKS_SECONDS)
+        if self._solver != "auto":
+            return self._first_that_fits([exact] if self._solver == "exact" else blocks)
+        is_worth_it = exact.seconds <= EXACT_SECONDS * (3 if self._is_head_heavy() else 1)
+        return self._first_that_fits([exact, *blocks] if is_worth_it else blocks)
+
+    def trials(self) -> Choice:
+        """Something cheap that favours the same parameters as the final solver does."""
+        final = self.final()
+        if not final.seconds:
+            return final
+        options = self._blocks(TRIAL_SECONDS, tuning=True)
+        if not final.sizes and final.seconds <= TRIAL_SECONDS * self._matrices:
+            options.insert(0, self._exact(final.items, tuning=True))
+        elif not final.sizes and self._is_head_heavy():
+            options.insert(0, self._exact(min(HEAD_ITEMS, final.items), tuning=True))
+        return self._first_that_fits(options)
+
+    def _is_head_heavy(self) -> bool:
+        """Where all the popular items meet each other, blocks lose accuracy and save no time."""
+        head = self._users[:HEAD_ITEMS]
+        return head.sum() >= HEAD_SHARE * self._entries and np.median(head) >= 50
+
+    def _exact(self, size: int, tuning: bool = False) -> Choice:
+        side = self._rows if self._rows < DUAL_BELOW * size else size
+        matrices = 4 + 2 * self._matrices if tuning else self._matrices  # Grams, best, and trial
+        small_side = min(self._rows, size) if side < size or self._matrices > 1 else 0
+        memory = 4 * (matrices * size**2 + small_side**2) + (3000 + 1500 * cores()) * size
+        seconds = self._matrices * (side**3 / FLOPS + size**2 / 3e8)
+        return Choice(None, size, self._base(tuning) + memory, seconds)
+
+    def _blocks(self, seconds: float, tuning: bool = False) -> list[Choice]:
+        """Those within `seconds` or, failing that, the cheapest."""
+        size, options = len(self._users), []
+        copies = 2 + (4 if self._matrices > 1 else 0) + (2 * self._matrices if tuning else 0)
+        for sizes in SIZES:
+            neighbours, group, block, kept = (min(size, count) for count in sizes)
+            memory = 8 * size * max(2 * neighbours + (copies - 2) * kept, copies * kept)
+            memory += cores() * (4 * block**2 + 40 * group * block)
+            flops = size / group * (block**3 / 3 + block**2 * group)
+            cost = flops / FLOPS + size * (neighbours + kept) / 1e7 + self._entries / 2e6
+            if cost <= seconds or sizes not in USUAL_SIZES[:-1] or size <= _LARGEST_FOR[sizes]:
+                options.append(
+                    Choice(sizes, size, self._base(tuning) + memory, self._matrices * cost)
+                )
+        return options
+
+    def _base(self, tuning: bool) -> float:
+        return self._data_bytes + tuning * 1.5 * self._log_bytes
+
+    def _first_that_fits(self, options: list[Choice]) -> Choice:
+        for option in options:
+            if option.memory <= self._budget:
+                return option
+        least = min(options, key=lambda option: option.memory)
+        advice = "" if least.sizes or not least.seconds else ", or use --solver blocks"
+        raise SettingsError(
+            f"Training needs about {np.ceil(least.memory / 1e8) / 10:.1f} GB, and "
+            f"{self._budget / 1e9:.1f} GB is allowed. Raise --memory{advice}."
+        )
+
+
+_LARGEST_FOR = dict(zip(USUAL_SIZES, (0, 60_000, 250_000), strict=False))
+
+
+def available_memory() -> float:
+    """Most of what the machine has, or the container allows."""
+    limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
+    for path in ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"):
+        with suppress(OSError, ValueError):
+            limits.append(int(Path(path).read_text()))
+    return 0.85 * min(limits)
