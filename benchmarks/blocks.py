@@ -34,7 +34,7 @@ def sansa(args: Namespace) -> None:
     row("easerve", f"{seconds:.1f}", f"{accuracy(scorer, split, 'recall@20')[0]:.4f}")
     matrix, out = args.scratch / "gowalla.npz", args.scratch / "sansa.npy"
     sparse.save_npz(matrix, likes(split.train))
-    for density in (5e-4, 2e-3):
+    for density in (2e-4, 1e-3):
         command = [
             args.peers / "bin/python",
             HERE / "peers/sparse_fit.py",

@@ -22,18 +22,17 @@ from trainer.solvers.blocks import Blocks, Sizes
 from trainer.solvers.exact import DUAL_BELOW, Exact
 from trainer.solvers.regression import Solver
 
-# Most accurate first.
-SIZES = (
-    Sizes(neighbours=100, group=512, block=2560, kept=400),
-    Sizes(neighbours=100, group=256, block=1280, kept=250),
-    Sizes(neighbours=100, group=256, block=1024, kept=100),
-    Sizes(neighbours=50, group=128, block=512, kept=50),
-    Sizes(neighbours=20, group=128, block=384, kept=20),
-)
-USUAL_SIZES = SIZES[:-1]  # the last is only for lack of memory
+# Most accurate first, each with the most items that it is used for.
+SIZES = {
+    Sizes(neighbours=30, group=256, block=2048, kept=700): 25_000,
+    Sizes(neighbours=40, group=256, block=1024, kept=200): 60_000,
+    Sizes(neighbours=40, group=256, block=1024, kept=100): 80_000,
+    Sizes(neighbours=30, group=128, block=512, kept=35): np.inf,
+    Sizes(neighbours=20, group=128, block=384, kept=15): np.inf,
+}
+MOST_KEPT_IN_TRIALS = 100
 FLOPS = 150e9  # of two cores
 EXACT_SECONDS = 300  # `auto` waits this long for the exact solver
-BLOCKS_SECONDS = 2  # and this long for larger blocks
 TRIAL_SECONDS = 1.5
 HEAD_ITEMS, HEAD_SHARE = 6000, 0.9
 PROGRAM_BYTES = 0.45e9  # Python, the libraries and the compiler
@@ -87,7 +86,7 @@ class Planner:
         size = len(self._users)
         if self._kind in ("lrec", "popularity", "item-knn"):  # these invert nothing
             return self._first_that_fits([Choice(None, size, self._data_bytes + 4000 * size, 0)])
-        exact, blocks = self._exact(size), self._blocks(BLOCKS_SECONDS)
+        exact, blocks = self._exact(size), self._blocks()
         if self._solver != "auto":
             return self._first_that_fits([exact] if self._solver == "exact" else blocks)
         is_worth_it = exact.seconds <= EXACT_SECONDS * (3 if self._is_head_heavy() else 1)
@@ -98,7 +97,7 @@ class Planner:
         final = self.final()
         if not final.seconds:
             return final
-        options = self._blocks(TRIAL_SECONDS, tuning=True)
+        options = self._blocks(tuning=True)
         if not final.sizes and final.seconds <= TRIAL_SECONDS * self._matrices:
             options.insert(0, self._exact(final.items, tuning=True))
         elif not final.sizes and self._is_head_heavy():
@@ -118,20 +117,21 @@ class Planner:
         seconds = self._matrices * (side**3 / FLOPS + size**2 / 3e8)
         return Choice(None, size, self._base(tuning) + memory, seconds)
 
-    def _blocks(self, seconds: float, tuning: bool = False) -> list[Choice]:
-        """Those within `seconds` or, failing that, the cheapest."""
+    def _blocks(self, tuning: bool = False) -> list[Choice]:
         size, options = len(self._users), []
-        copies = 2 + (4 if self._matrices > 1 else 0) + (2 * self._matrices if tuning else 0)
-        for sizes in SIZES:
+        # In weights for each one kept: building S, a second S and their sum, and trials' copies.
+        copies = 4 + 5 * (self._matrices - 1) + 4 * self._matrices * tuning
+        for sizes, most_items in SIZES.items():
+            if size > most_items or (tuning and sizes.kept > MOST_KEPT_IN_TRIALS):
+                continue
             neighbours, group, block, kept = (min(size, count) for count in sizes)
-            memory = 8 * size * max(2 * neighbours + (copies - 2) * kept, copies * kept)
+            memory = 8 * size * copies * max(kept, neighbours / 2)
             memory += cores() * (4 * block**2 + 40 * group * block)
             flops = size / group * (block**3 / 3 + block**2 * group)
-            cost = flops / FLOPS + size * (neighbours + kept) / 1e7 + self._entries / 2e6
-            if cost <= seconds or sizes not in USUAL_SIZES[:-1] or size <= _LARGEST_FOR[sizes]:
-                options.append(
-                    Choice(sizes, size, self._base(tuning) + memory, self._matrices * cost)
-                )
+            seconds = 1.5 * flops / FLOPS + size * (neighbours + kept) / 1e7 + self._entries / 2e6
+            options.append(
+                Choice(sizes, size, self._base(tuning) + memory, self._matrices * seconds)
+            )
         return options
 
     def _base(self, tuning: bool) -> float:
@@ -147,9 +147,6 @@ class Planner:
             f"Training needs about {np.ceil(least.memory / 1e8) / 10:.1f} GB, and "
             f"{self._budget / 1e9:.1f} GB is allowed. Raise --memory{advice}."
         )
-
-
-_LARGEST_FOR = dict(zip(USUAL_SIZES, (0, 60_000, 250_000), strict=False))
 
 
 def available_memory() -> float:

@@ -35,7 +35,8 @@ def test_separate_communities_are_found_and_each_column_keeps_its_strongest():
     users = sparse.block_diag([binary(random, 60, 16) for _ in range(8)]).toarray()
     data = dataset_of(users[:, random.permutation(128)] * random.uniform(0.5, 1, users.shape))
     exact = weights("ease", data, Exact())
-    expected = exact * (np.abs(exact) >= np.sort(np.abs(exact), axis=0)[-5])
+    kept = np.abs(exact) >= np.sort(np.abs(exact), axis=0)[-5]
+    expected = exact * (kept | kept.T)
     np.testing.assert_allclose(
         weights("ease", data, Blocks(Sizes(8, 16, 20, 5))), expected, atol=1e-5
     )

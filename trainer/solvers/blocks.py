@@ -2,8 +2,9 @@
 
 An item's column of P = (ZᵀZ + Λ)⁻¹ depends mostly on the items near it. So items are cut into
 groups, and each group's columns are solved exactly within a block: the group and a halo of the
-items most strongly linked to it. Each column keeps its strongest weights. Blocks are independent,
-and time and memory grow with the number of items, not its square.
+items most strongly linked to it. Each column keeps its strongest weights and, as P is symmetric,
+lends them to its row. Blocks are independent, and time and memory grow with the number of items,
+not its square.
 """
 
 from dataclasses import dataclass
@@ -13,11 +14,11 @@ import numpy as np
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
-from easerve.compiled import Array, spans
+from easerve.compiled import Array, kernel, spans
 from trainer.pool import Pool, local
 from trainer.progress import SILENT, Progress
 from trainer.solvers.gram import arrays_of, block_gram, from_rows
-from trainer.solvers.groups import blocks_of
+from trainer.solvers.groups import Links, blocks_of
 from trainer.solvers.inverse import last_rows_of_inverse
 from trainer.solvers.neighbours import affordable_window, nearest
 from trainer.solvers.regression import Regression, Solution
@@ -70,7 +71,7 @@ class Blocks:
                 for items, *parts in results:
                     diagonal[items], sources[items], weights[items] = parts
                 self.progress.advance(done / len(tasks))
-        matrix = from_rows(sources, weights).T.tocsr()
+        matrix = _symmetric(from_rows(sources, weights))
         return Solution(sparse_weights(matrix, regression.items, regression.item_count), diagonal)
 
 
@@ -92,3 +93,27 @@ def _solve_block(shared: _Shared, items: Array, group: int, scratch: Array) -> _
     sources[:, :kept] = items[strongest]
     weights[:, :kept] = -np.take_along_axis(precision, strongest, 1)
     return _Columns(items[-group:], diagonal, sources, weights)
+
+
+def _symmetric(matrix: sparse.csr_array) -> sparse.csr_array:
+    """Each weight that either of its two items found, and their mean where both did."""
+    room = 2 * matrix.nnz  # pages that stay unwritten cost nothing
+    offsets = np.zeros(matrix.shape[0] + 1, np.int32 if room < 2**31 else np.int64)
+    items, values = np.empty(room, np.int32), np.empty(room, np.float32)
+    _unite(arrays_of(matrix), arrays_of(matrix.tocsc()), offsets, items, values)
+    return sparse.csr_array((values[: offsets[-1]], items[: offsets[-1]], offsets), matrix.shape)
+
+
+@kernel
+def _unite(rows: Links, columns: Links, offsets: Array, items: Array, values: Array) -> None:
+    places, count = np.full(len(offsets) - 1, -1, np.int64), 0
+    for row in range(len(places)):
+        for starts, others, weights in (rows, columns):
+            for k in range(starts[row], starts[row + 1]):
+                place = places[others[k]]
+                if place >= offsets[row]:
+                    values[place] = (values[place] + weights[k]) / 2
+                else:
+                    items[count], values[count], places[others[k]] = others[k], weights[k], count
+                    count += 1
+        offsets[row + 1] = count
