@@ -4,7 +4,7 @@ import numpy as np
 
 from benchmarks.harness import arguments, header, row
 from benchmarks.public import accuracy, fixed_split
-from trainer.models import Fitter
+from trainer.models.fitter import Fitter
 from trainer.solvers.exact import Exact
 from trainer.solvers.weights import quantised
 

@@ -12,7 +12,7 @@ from benchmarks.public import fixed_split
 from easerve.compiled import cores
 from easerve.model.histories import Histories
 from easerve.model.ranking import Ranker
-from trainer.models import Fitter
+from trainer.models.fitter import Fitter
 from trainer.pool import local, ranked
 from trainer.solvers.exact import Exact
 
@@ -28,7 +28,7 @@ def liblinear(features, users: np.ndarray) -> np.ndarray:
 
 def main() -> None:
     data = fixed_split(arguments(__doc__).data / "movielens-1m").train
-    scorer = Fitter("lrec", data, 1, Exact()).fit({"l2": L2})
+    scorer = Fitter("lrec", data, 1, Exact()).fit({"l2": L2, "balance": 1})
     ranker, random = Ranker(scorer, data.available, data.item_users), np.random.default_rng(0)
     ranker.rank(data.histories.span(slice(0, 2)), 10)  # compiles
 

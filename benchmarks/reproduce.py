@@ -60,7 +60,7 @@ def run(method: Method, split: Split, metrics: Sequence[str], target: str) -> tu
     """The test report of a method tuned for `target`, and the parameters chosen."""
     if isinstance(method, str):
         fitted = tune_and_fit(method, split.train, {"min_users": 1}, Solving(tune_for=target))
-        report, best = judge(fitted.scorer, split, metrics), fitted.parameters
+        report, best = judge(fitted.ranker, split, metrics), fitted.parameters
     else:
         fit, grid = method
         validation = make_split(split.train, "random", seed=0, most_users=20_000)

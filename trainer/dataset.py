@@ -19,6 +19,8 @@ from trainer.read.log import log_of, merged
 from trainer.read.tally import Tally
 from trainer.recipe import Reading, named_numbers
 
+POPULAR_SPAN, POPULAR_ROWS = 0.02, 500  # popularity's half-life: a share of the log, and its least
+
 
 @dataclass(frozen=True)
 class Dataset:
@@ -44,6 +46,32 @@ class Dataset:
         """How many users like each item."""
         liked = self.histories.items[self.histories.weights > 0]
         return np.bincount(liked, minlength=self.item_count)
+
+    @cached_property
+    def popularity(self) -> Array:
+        """Popular now, where there is a clock. All-time popularity breaks ties."""
+        if self.clock != "timestamp":
+            return self.item_users.astype(np.float32)
+        span = max(POPULAR_SPAN, POPULAR_ROWS / max(1, len(self.log.items)))
+        return (self.recent_likes(span) + self.item_users / 1000).astype(np.float32)
+
+    def _ages(self, times: Array) -> Array:
+        """The share of the log that is newer than each time.
+
+        Counted in rows, an age suits a busy shop and a quiet one, and survives a few wild dates.
+        """
+        marks = np.sort(self.log.times[:: 1 + len(self.log.times) // 2**14])
+        return (1 - np.searchsorted(marks, times, "right") / len(marks)).astype(np.float32)
+
+    def recent_likes(self, half_life: float) -> Array:
+        """For each item: its users, each counting half for every `half_life` of their like's age."""
+        likes = self.histories
+        weights = (likes.weights > 0) * np.exp2(-self._like_ages / half_life)
+        return np.bincount(likes.items, weights, self.item_count)
+
+    @cached_property
+    def _like_ages(self) -> Array:
+        return self._ages(self.histories.times)
 
 
 def load_dataset(source: Path, reading: Reading) -> Dataset:

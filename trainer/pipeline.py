@@ -9,7 +9,7 @@ from trainer.pool import open_pool
 from trainer.progress import SILENT, Progress
 from trainer.publish import publish
 from trainer.recipe import Recipe
-from trainer.training import tune_and_fit
+from trainer.training import Fitted, tune_and_fit
 
 
 def train(recipe: Recipe, home: Path, progress: Progress = SILENT) -> Manifest:
@@ -21,6 +21,7 @@ def train(recipe: Recipe, home: Path, progress: Progress = SILENT) -> Manifest:
         fitted = tune_and_fit(recipe.fitting.model, data, given, recipe.fitting, progress, pool)
     with progress.stage("Publishing"):
         manifest = publish(home, recipe, data, fitted)
+    _conclude(fitted, progress)
     progress.say(f"Published {manifest.version} in {home}")
     return manifest
 
@@ -37,4 +38,23 @@ def _describe(data: Dataset, min_users: int, progress: Progress) -> None:
         progress.say(
             f"{rare:,} items have fewer than {min_users} users (min_users) "
             "and take part through their tags only."
+        )
+
+
+def _conclude(fitted: Fitted, progress: Progress) -> None:
+    chosen = ", ".join(f"{name}={value:g}" for name, value in fitted.parameters.items() if value)
+    progress.say(f"Model: {fitted.kind}, with {chosen}")
+    if tuning := fitted.tuning:
+        scores = {name: report.accuracy["ndcg@10"].mean for name, report in tuning.reports.items()}
+        lifts = "".join(
+            f", {scores['model'] / scores[name] - 1:+.0%} over {label}"
+            for name, label in (("popularity", "popularity"), ("ease", "plain EASE"))
+            if scores.get(name)
+        )
+        report = tuning.reports["model"]
+        progress.say(
+            f"Chosen in {len(tuning.trials)} trials on {tuning.users:,} users, "
+            f"with data held out by: {tuning.split}\n"
+            f"NDCG@10 there is {scores['model']:.4f}{lifts}\n"
+            f"Their lists of {report.list_length} cover {report.coverage:.0%} of the catalogue"
         )

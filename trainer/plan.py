@@ -14,7 +14,7 @@ import numpy as np
 from easerve.compiled import cores
 from easerve.errors import SettingsError
 from trainer.dataset import Dataset
-from trainer.models import WITHOUT_TAGS, modelled_items
+from trainer.models.ingredients import WITHOUT_TAGS, modelled_items
 from trainer.pool import Pool
 from trainer.progress import SILENT, Progress
 from trainer.recipe import Solving, bytes_in
@@ -30,7 +30,7 @@ SIZES = {
     Sizes(neighbours=30, group=128, block=512, kept=35): np.inf,
     Sizes(neighbours=20, group=128, block=384, kept=15): np.inf,
 }
-MOST_KEPT_IN_TRIALS = 100
+MOST_KEPT_IN_TRIALS, MOST_ITEMS_IN_TRIALS = 100, 80_000
 FLOPS = 150e9  # of two cores
 EXACT_SECONDS = 300  # `auto` waits this long for the exact solver
 TRIAL_SECONDS = 1.5
@@ -72,6 +72,7 @@ class Planner:
         self._rows = len(data.log) + sum(matrix.shape[0] for matrix in tags)
         self._entries = int(self._users.sum()) + sum(matrix.nnz for matrix in tags)
         self._matrices = 2 if kind == "add-ease" else 1
+        self._sums = kind == "add-ease" or (kind == "auto" and data.clock is not None)
         self._log_bytes = 32 * len(data.log.items)
         self._data_bytes = (
             PROGRAM_BYTES
@@ -86,7 +87,7 @@ class Planner:
         size = len(self._users)
         if self._kind in ("lrec", "popularity", "item-knn"):  # these invert nothing
             return self._first_that_fits([Choice(None, size, self._data_bytes + 4000 * size, 0)])
-        exact, blocks = self._exact(size), self._blocks()
+        exact, blocks = self._exact(size), self._blocks(size)
         if self._solver != "auto":
             return self._first_that_fits([exact] if self._solver == "exact" else blocks)
         is_worth_it = exact.seconds <= EXACT_SECONDS * (3 if self._is_head_heavy() else 1)
@@ -97,7 +98,7 @@ class Planner:
         final = self.final()
         if not final.seconds:
             return final
-        options = self._blocks(tuning=True)
+        options = self._blocks(min(final.items, MOST_ITEMS_IN_TRIALS), tuning=True)
         if not final.sizes and final.seconds <= TRIAL_SECONDS * self._matrices:
             options.insert(0, self._exact(final.items, tuning=True))
         elif not final.sizes and self._is_head_heavy():
@@ -117,10 +118,10 @@ class Planner:
         seconds = self._matrices * (side**3 / FLOPS + size**2 / 3e8)
         return Choice(None, size, self._base(tuning) + memory, seconds)
 
-    def _blocks(self, tuning: bool = False) -> list[Choice]:
-        size, options = len(self._users), []
+    def _blocks(self, size: int, tuning: bool = False) -> list[Choice]:
+        options = []
         # In weights for each one kept: building S, a second S and their sum, and trials' copies.
-        copies = 4 + 5 * (self._matrices - 1) + 4 * self._matrices * tuning
+        copies = 4 + 5 * self._sums + 4 * self._matrices * tuning
         for sizes, most_items in SIZES.items():
             if size > most_items or (tuning and sizes.kept > MOST_KEPT_IN_TRIALS):
                 continue

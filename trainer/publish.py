@@ -41,13 +41,14 @@ def publish(home: Path, recipe: Recipe, data: Dataset, fitted: Fitted) -> Manife
         metrics=fitted.tuning.metrics if fitted.tuning else {},
         tuning=fitted.tuning.model_dump(mode="json") if fitted.tuning else None,
     )
-    popularity = data.item_users.astype(np.float32)
-    catalogue = Catalogue(data.items, NO_ALIASES.empty_table(), data.available, popularity)
+    catalogue = Catalogue(data.items, NO_ALIASES.empty_table(), data.available, data.popularity)
     registry = Registry(home)
     with Database(home) as database:
         keys = user_keys(data.user_ids.to_pylist(), user_secret(database))
         order = np.argsort(keys)
-        model = Model(manifest, fitted.scorer, catalogue, data.histories.take(order), keys[order])
+        model = Model(
+            manifest, fitted.ranker.scorer, catalogue, data.histories.take(order), keys[order]
+        )
         manifest = registry.publish(model)
         store_recipe(database, recipe.model_dump(mode="json"))
     if not recipe.sample:

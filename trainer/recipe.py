@@ -69,6 +69,8 @@ class Solving(BaseModel):
     """The address of a Dask scheduler to spread blocks and scoring over."""
     tune_for: str = "ndcg@20"
     """The metric that tuning raises."""
+    time_budget: float | None = Field(None, gt=0)
+    """Seconds that tuning may take. Without one it is bounded by a count of trials."""
     seed: int = Field(0, ge=0)
     """Decides every random split."""
 
@@ -121,14 +123,16 @@ def named_values(option: str, assignments: list[str]) -> dict[str, str]:
     return values
 
 
-def named_numbers(option: str, assignments: list[str]) -> dict[str, float]:
-    """NAME=VALUE pairs whose values are finite and not negative."""
+def named_numbers(option: str, assignments: list[str], lowest: float = 0) -> dict[str, float]:
+    """NAME=VALUE pairs whose values are finite."""
     numbers = {}
     for name, value in named_values(option, assignments).items():
         try:
             numbers[name] = float(value)
         except ValueError:
-            numbers[name] = -1
-        if not 0 <= numbers[name] < 1e30:
-            raise SettingsError(f"{option} {name} needs a number, 0 or more, not {value!r}.")
+            numbers[name] = lowest - 1
+        if not lowest <= numbers[name] < 1e30:
+            raise SettingsError(
+                f"{option} {name} needs a number from {lowest:g} up, not {value!r}."
+            )
     return numbers

@@ -2,7 +2,7 @@
 
 Each history is a classifier over the n items. Item i has the features z_i: its users, its tags,
 a constant 1, and the history itself if that is not already one of the users. With y_i = ±1 for
-in the history or not, and c_i balancing the two classes:
+in the history or not, and c_i = (n / twice the size of its class)^balance:
 
     minimise  ½‖w‖² + Σ_i (c_i / l2) · log(1 + exp(−y_i · z_iᵀw))        score_i = σ(z_iᵀw)
 
@@ -40,7 +40,7 @@ class Logistic(Stored):
     values: Array
     items: Array  # the item of each column
     places: Array  # the column of each catalogue item, or -1
-    settings: Array  # l2, and how many rows are users
+    settings: Array  # l2, balance, and how many rows are users
 
     def score(self, histories: Histories) -> Scores:
         size, count = len(self.items), len(histories)
@@ -55,8 +55,9 @@ class Logistic(Stored):
     def _margins(self, liked: Array) -> Array:
         """zᵀw for each item (row) and history (column), by Polak-Ribière conjugate gradients."""
         size, positives = len(liked), liked.sum(0)
+        l2, balance = self.settings[:2].astype(np.float32)
         counts = np.where(liked > 0, positives, size - positives)
-        costs = (positives > 0) * np.float32(size / (2 * self.settings[0])) / counts
+        costs = (positives > 0) * (size / (2 * counts)) ** balance / l2
         own = liked * self._are_new(liked)
         alpha, margins, direction, k_direction, last = (np.zeros_like(liked) for _ in range(5))
         chances = np.full_like(liked, 0.5)
@@ -101,7 +102,7 @@ class Logistic(Stored):
     def _fingerprints(self) -> tuple[Array, Array]:
         """A random number for each item, and each user's sum of them, which identifies a set."""
         marks = np.random.default_rng(0).integers(2**64, size=len(self.items), dtype=np.uint64)
-        sums = np.zeros(int(self.settings[1]) + 1, np.uint64)
+        sums = np.zeros(int(self.settings[2]) + 1, np.uint64)
         _sum_rows(self.offsets, self.columns, marks, sums[:-1])
         return marks, np.sort(sums)
 

@@ -29,21 +29,30 @@ def joined(parts: Iterable[Lists]) -> Lists:
 
 
 class Ranker:
-    def __init__(self, scorer: Scorer, available: Array, popularity: Array) -> None:
-        self.scorer = scorer
+    def __init__(
+        self, scorer: Scorer, available: Array, popularity: Array, decay: float = 0
+    ) -> None:
+        """An item that is some steps back in a history weighs (1 + steps)^−decay."""
+        self.scorer, self._decay = scorer, float(decay)
         self._available, self._popularity = read_only(available), popularity
         order = np.argsort(-popularity, kind="stable").astype(np.int32)
         self._popular = order[available[order]]
         self._scratch = threading.local()
 
-    def __reduce__(self) -> tuple[type["Ranker"], tuple[Scorer, Array, Array]]:
+    def __reduce__(self) -> tuple[type["Ranker"], tuple[Scorer, Array, Array, float]]:
         """How it travels to a cluster's workers."""
-        return Ranker, (self.scorer, self._available, self._popularity)
+        return Ranker, (self.scorer, self._available, self._popularity, self._decay)
+
+    def weighted(self, histories: Histories) -> Histories:
+        if not self._decay:
+            return histories
+        weights = _decayed(histories.offsets, histories.weights, histories.times, self._decay)
+        return Histories(histories.offsets, histories.items, weights, histories.times)
 
     def rank(self, histories: Histories, limit: int) -> Lists:
         """The best unseen items for each history."""
         if len(histories) <= self.scorer.batch:
-            return self.top(self.scorer.score(histories), histories, limit)
+            return self.top(self.scorer.score(self.weighted(histories)), histories, limit)
         batches = (histories.span(users) for users in spans(len(histories), self.scorer.batch))
         return joined(self.rank(batch, limit) for batch in batches)
 
@@ -67,6 +76,21 @@ class Ranker:
             lists.scores,
         )
         return lists
+
+
+@kernel
+def _decayed(offsets: Array, weights: Array, times: Array, decay: float) -> Array:
+    """Equal times are one step. An entry without weight is none."""
+    decayed = np.zeros(len(weights), np.float32)
+    for user in range(len(offsets) - 1):
+        step, factor, time = 0, 1.0, np.inf
+        for k in range(offsets[user + 1] - 1, offsets[user] - 1, -1):
+            if weights[k] != 0:
+                if times[k] != time:
+                    step, time = step + 1, times[k]
+                    factor = step**-decay
+                decayed[k] = weights[k] * factor
+    return decayed
 
 
 @kernel

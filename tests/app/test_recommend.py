@@ -37,7 +37,7 @@ def test_a_repeat_counts_once_and_unknown_ids_are_listed(client):
 def test_without_a_usable_history_the_items_are_popular_and_say_so(client, shop, history):
     answer = recommend(client, history=history, limit=5)
     sales = Counter(row[1] for row in shop.rows)
-    assert [sales[item] for item in ids(answer)] == [count for _, count in sales.most_common(5)]
+    assert min(sales[item] for item in ids(answer)) >= sales.most_common(8)[-1][1]
     assert {item["source"] for item in answer["items"]} == {"popular"}
 
 

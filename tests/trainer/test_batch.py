@@ -22,6 +22,6 @@ def test_a_file_gets_the_lists_that_the_service_gives(shop, tmp_path, name, read
     expected = [
         {"user_id": user, "item_id": item["item_id"], "rank": rank, "score": item["score"]}
         for user, history in ((second_user, []), ("a", ["tea-0", "tea-1"]))
-        for rank, item in enumerate(model.answer(model.resolve(history, 3))["items"], 1)
+        for rank, item in enumerate(model.recommend(history=history, limit=3)["items"], 1)
     ]
     assert read(tmp_path / name).to_pylist() == [pytest.approx(row) for row in expected]

@@ -7,7 +7,7 @@ from easerve.errors import SettingsError
 from easerve.model.sparse import Sparse
 from tests.matrices import binary, dataset_of, matrix_of, randoms
 from tests.shops import ids
-from trainer.models import Fitter
+from trainer.models.fitter import Fitter
 from trainer.plan import Planner
 from trainer.recipe import Solving
 from trainer.solvers.blocks import Blocks, Sizes
@@ -49,7 +49,7 @@ def test_a_row_that_holds_every_item_is_read_through_a_window():
     assert sorted(found[[5000]].indices) == [4996, 4997, 4998, 4999, 5001, 5002, 5003, 5004]
 
 
-@pytest.mark.parametrize("kind", ["cease", "lrec-sq"])
+@pytest.mark.parametrize("kind", ["cease", "lrec-sq", "auto"])
 def test_a_sparse_model_is_published_and_served(shop, kind):
     model = shop.train(kind, solver="blocks")
     assert isinstance(model.scorer, Sparse)

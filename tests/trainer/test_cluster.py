@@ -9,7 +9,7 @@ import pytest
 from easerve.model.ranking import Ranker, joined
 from tests.matrices import binary, dataset_of, matrix_of
 from tests.servers import eventually, free_port, listening, running
-from trainer.models import Fitter
+from trainer.models.fitter import Fitter
 from trainer.pool import local, open_pool, ranked
 from trainer.progress import Progress
 from trainer.solvers.blocks import Blocks, Sizes
@@ -36,7 +36,7 @@ def cluster(tmp_path_factory):
 
 
 def test_logistic_lrec_ranks_the_same_on_the_cluster(cluster):
-    scorer = Fitter("lrec", DATA, 1, Exact()).fit({"l2": 50})
+    scorer = Fitter("lrec", DATA, 1, Exact()).fit({"l2": 50, "balance": 1})
     ranker = Ranker(scorer, DATA.available, DATA.item_users)
     here, there = (joined(ranked(ranker, DATA.histories, 5, pool)) for pool in (local, cluster[0]))
     np.testing.assert_array_equal(here.items, there.items)

@@ -16,9 +16,13 @@ from trainer.dataset import load_dataset
 from trainer.evaluate.metrics import hits_in, per_user
 from trainer.evaluate.report import judge, lists_for
 from trainer.evaluate.splits import from_file, make_split, with_share_of_users
-from trainer.models import Fitter
+from trainer.models.fitter import Fitter, ranker_of
 from trainer.recipe import Reading
 from trainer.solvers.exact import Exact
+
+
+def ranker(kind, data, **parameters):
+    return ranker_of(Fitter(kind, data, 1, Exact()).fit(parameters), data, parameters)
 
 
 def pairs(histories):
@@ -81,7 +85,7 @@ def test_a_test_file_may_name_unknown_users_and_items(data, shop, tmp_path):
     rows = [("user_id", "item_id"), (user, seen), (user, "tea-8"), (user, "new"), ("z", "tea-0")]
     split = from_file(data, write_csv(tmp_path / "test.csv", rows), Reading())
     assert (split.histories.lengths.tolist(), split.held_out.lengths.tolist()) == ([4, 0], [2, 1])
-    report = judge(Fitter("popularity", data, 1, Exact()).fit({}), split, ["recall@27"])
+    report = judge(ranker("popularity", data), split, ["recall@27"])
     assert report.accuracy["recall@27"].mean == 0.75
     assert report.cold_items.mean == 0.5
 
@@ -89,16 +93,16 @@ def test_a_test_file_may_name_unknown_users_and_items(data, shop, tmp_path):
 def test_a_model_that_ties_everything_scores_as_popularity_does():
     data = dataset_of(binary(np.random.default_rng(0), 80, 40), [(1, np.eye(40))])
     split = make_split(data, "random", 0)
-    silent = Fitter("add-ease", split.train, 1, Exact()).fit({"l2": 1, "l2_tags": 1, "blend": 0})
+    silent = ranker("add-ease", split.train, l2=1, l2_tags=1, blend=0)
     assert judge(silent, split, ["ndcg@5"]) == judge(
-        Fitter("popularity", split.train, 1, Exact()).fit({}), split, ["ndcg@5"]
+        ranker("popularity", split.train), split, ["ndcg@5"]
     )
 
 
 def test_spread_and_intervals_agree_with_scipy(data):
     split = make_split(data, "random", 0)
-    scorer = Fitter("ease", split.train, 1, Exact()).fit({"l2": 10})
-    report, lists = judge(scorer, split, ["precision@3"]), lists_for(scorer, split, 3)
+    ease = ranker("ease", split.train, l2=10)
+    report, lists = judge(ease, split, ["precision@3"]), lists_for(ease, split, 3)
     listed, counts = np.unique(lists, return_counts=True)
     head = np.argsort(-split.train.item_users, kind="stable")[:7]
     assert report.entropy == pytest.approx(stats.entropy(counts, base=2))

@@ -67,7 +67,7 @@ def test_a_number_that_could_go_either_way_needs_the_option(tmp_path):
 def test_only_listed_items_are_recommended_but_others_count_in_histories(shop):
     write_csv(shop.products, [("item_id",), ("tea-1",), ("bike-1",)])
     model = shop.train("ease")
-    answer = model.answer(model.resolve(["tea-0"], 10))
+    answer = model.recommend(history=["tea-0"], limit=10)
     assert [(item["item_id"], item["source"]) for item in answer["items"]] == [
         ("tea-1", "model"),
         ("bike-1", "popular"),

@@ -6,7 +6,7 @@ from sklearn.linear_model import Ridge
 
 from easerve.errors import DataError, SettingsError
 from tests.matrices import binary, dataset_of, ease, matrix_of, randoms
-from trainer.models import Fitter
+from trainer.models.fitter import Fitter
 from trainer.solvers.exact import Exact
 
 # Few rows take the dual form, and many the primal.
@@ -90,11 +90,11 @@ def test_a_rare_item_says_nothing_about_its_buyer():
     assert not weights[:, 2].any()
 
 
-@pytest.mark.parametrize("kind", ["cease", "add-ease"])
+@pytest.mark.parametrize("kind", ["cease", "add-ease", "auto"])
 def test_an_item_with_only_tags_is_recommended_and_works_as_a_history(shop, kind):
     model = shop.train(kind)
     for history, expected in (("tea-8", "tea-1"), ("tea-1", "tea-8")):
-        items = model.answer(model.resolve([history], 26))["items"]
+        items = model.recommend(history=[history], limit=26)["items"]
         assert {item["item_id"]: item["score"] for item in items}[expected] != 0
 
 

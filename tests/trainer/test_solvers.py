@@ -6,7 +6,7 @@ from scipy import sparse
 
 from easerve.errors import FitError
 from tests.matrices import binary, dataset_of, matrix_of, randoms
-from trainer.models import Fitter
+from trainer.models.fitter import Fitter
 from trainer.solvers.exact import Exact
 from trainer.solvers.gram import gram
 from trainer.solvers.inverse import negated_inverse

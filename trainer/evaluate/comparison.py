@@ -60,7 +60,7 @@ def compare(
     def result(kind: str, pool: Pool) -> Result:
         fitted = tune_and_fit(kind, split.train, given, solving, progress, pool)
         with progress.stage(f"Judging {kind}"):
-            report = judge(fitted.scorer, split, plan.metrics, pool)
+            report = judge(fitted.ranker, split, plan.metrics, pool)
         return Result(parameters=fitted.parameters, **dict(report))
 
     with open_pool(solving.scheduler) as pool:

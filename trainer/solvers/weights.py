@@ -1,7 +1,7 @@
 """What can be done to a solver's weights without solving again."""
 
 from dataclasses import replace
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from scipy import sparse
@@ -17,8 +17,12 @@ INT16_FROM = 4096  # items. Below it, S is small enough for float32 to cost litt
 _LARGEST_CODE = 32767
 
 
-def scaled(weights: W, columns: Array | float) -> W:
-    return replace(weights, column_scale=(weights.column_scale * columns).astype(np.float32))
+def scaled(weights: W, columns: Array | float, rows: Array | float = 1) -> W:
+    return replace(
+        weights,
+        row_scale=(weights.row_scale * rows).astype(np.float32),
+        column_scale=(weights.column_scale * columns).astype(np.float32),
+    )
 
 
 def added(first: Weights, second: Weights, overwrite: bool) -> Weights:
@@ -26,12 +30,14 @@ def added(first: Weights, second: Weights, overwrite: bool) -> Weights:
     if isinstance(first, Sparse):
         matrix = _as_csr(first) + _as_csr(cast(Sparse, second))
         return sparse_weights(matrix, first.items, len(first.places))
+    thin: Any = _as_csr(second) if isinstance(second, Sparse) else None
     total = _writable(first.matrix) if overwrite else np.empty_like(first.matrix)
 
     def add(rows: slice) -> None:
-        total[rows] = _values(first, rows) + _values(cast(Dense, second), rows)
+        more = _values(second, rows) if isinstance(second, Dense) else thin[rows].toarray()
+        total[rows] = _values(first, rows) + more
 
-    run_all(add, spans(len(total), 32))
+    run_all(add, spans(len(total), 64))
     ones = np.ones(len(total), np.float32)
     return replace(first, matrix=total, row_scale=ones, column_scale=ones)
 

@@ -1,5 +1,8 @@
 """Tune one model on data held out from its own training data."""
 
+import time
+from dataclasses import dataclass
+
 import numpy as np
 from pydantic import BaseModel
 
@@ -7,9 +10,10 @@ from easerve.compiled import Array
 from easerve.errors import FitError
 from trainer.dataset import Dataset
 from trainer.evaluate.report import Report, judge, measure
-from trainer.evaluate.splits import make_split, natural_methods
-from trainer.models import Fitter, nothing_to_learn
-from trainer.parameters import Ladder, Parameters
+from trainer.evaluate.splits import Split, make_split, natural_methods
+from trainer.models.fitter import Fitter, ranker_of
+from trainer.models.ingredients import nothing_to_learn
+from trainer.parameters import SPACES, Ladder, Parameters
 from trainer.plan import Choice
 from trainer.pool import Pool
 from trainer.recipe import Method, Solving
@@ -17,8 +21,10 @@ from trainer.tune.search import Search, Trial
 
 FEWEST_USERS = 100
 MOST_USERS = 20_000
+MOST_LIKES = 400_000  # in the judged users' histories, which is what scoring costs
 MOST_SOLVED_USERS = 2000  # for lrec, which solves a problem for each
 REPORTED = ("ndcg@10", "recall@20")
+FEWEST_REFITS, MOST_REFITS = 8, 40
 
 
 class Tuning(BaseModel):
@@ -28,55 +34,82 @@ class Tuning(BaseModel):
     metric: str
     trials: list[Trial]
     best: Parameters
-    reports: dict[str, Report]  # the chosen `model`, and what it is compared with
+    reports: dict[str, Report]  # the chosen `model`, `popularity` and, for auto, plain `ease`
 
     @property
     def metrics(self) -> dict[str, float]:
         return {name: figure.mean for name, figure in self.reports["model"].accuracy.items()}
 
 
-def tune(
-    kind: str,
-    data: Dataset,
-    start: Parameters,
-    ladders: dict[str, Ladder],
-    choice: Choice,
-    solving: Solving,
-    pool: Pool,
-) -> Tuning | None:
-    """None if there is too little data to tell parameters apart."""
-    min_users = int(start["min_users"])
+@dataclass(frozen=True)
+class Tuner:
+    choice: Choice
+    seconds: float  # that refits may take, by the plan's estimate
+    solving: Solving
+    pool: Pool
+    fixed: set[str]  # by the user
+
+    def tune(
+        self, kind: str, data: Dataset, start: Parameters, ladders: dict[str, Ladder]
+    ) -> Tuning | None:
+        """None if there is too little data to tell parameters apart."""
+        deadline = time.monotonic() + (self.solving.time_budget or np.inf)
+        min_users = int(start["min_users"])
+        found = _validation_split(kind, data, self.solving.seed)
+        if found is None or nothing_to_learn(kind, found[1].train, min_users):
+            return None
+        method, split = found
+        search, report = self._search(kind, split, start, ladders, deadline)
+        best, reports = search.best, {"model": report}
+        reports["popularity"] = self._search("popularity", split, start, {}, deadline)[1]
+        if kind == "auto" and not nothing_to_learn("ease", split.train, min_users):
+            first = {"l2": best["l2"], "min_users": min_users}
+            plain, reports["ease"] = self._search("ease", split, first, SPACES["ease"], deadline)
+            as_ease = dict.fromkeys(best, 0.0) | plain.best
+            is_open = all(best[name] == as_ease[name] for name in self.fixed & best.keys())
+            if is_open and plain.values.mean() > search.values.mean():
+                best, reports["model"] = as_ease, reports["ease"]
+        return Tuning(
+            split=method,
+            users=len(split.histories),
+            solver=self.choice.name,
+            metric=self.solving.tune_for,
+            trials=search.trials,
+            best=best,
+            reports=reports,
+        )
+
+    def _search(
+        self,
+        kind: str,
+        split: Split,
+        start: Parameters,
+        ladders: dict[str, Ladder],
+        deadline: float,
+    ) -> tuple[Search, Report]:
+        solver, metric = self.choice.solver(self.pool, reuse=True), self.solving.tune_for
+        fitter = Fitter(kind, split.train, int(start["min_users"]), solver, True, self.choice.items)
+
+        def trial(parameters: Parameters) -> Array:
+            try:
+                ranker = ranker_of(fitter.fit(parameters), split.train, parameters)
+            except FitError:
+                return np.zeros(len(split.histories))
+            return measure(ranker, split, metric, self.pool)
+
+        refits = np.clip(self.seconds / max(self.choice.seconds, 0.01), FEWEST_REFITS, MOST_REFITS)
+        search = Search(start, trial, fitter.keep, refits, deadline)
+        search.climb(ladders)
+        ranker = ranker_of(fitter.fit(search.best), split.train, search.best)
+        return search, judge(ranker, split, list(dict.fromkeys([*REPORTED, metric])), self.pool)
+
+
+def _validation_split(kind: str, data: Dataset, seed: int) -> tuple[Method, Split] | None:
+    """The split most like real use that leaves enough users to judge."""
+    affordable = max(2000, int(MOST_LIKES / data.histories.lengths.mean()))
+    most = min(affordable, MOST_SOLVED_USERS if kind == "lrec" else MOST_USERS)
     for method in natural_methods(data):
-        most = MOST_SOLVED_USERS if kind == "lrec" else MOST_USERS
-        split = make_split(data, method, solving.seed, most)
+        split = make_split(data, method, seed, most)
         if len(split.histories) >= FEWEST_USERS:
-            break
-    else:
-        return None
-    if nothing_to_learn(kind, split.train, min_users):
-        return None
-    solver = choice.solver(pool, reuse=True)
-    fitter = Fitter(kind, split.train, min_users, solver, reuse=True, most_items=choice.items)
-
-    def trial(parameters: Parameters) -> Array:
-        try:
-            return measure(fitter.fit(parameters), split, solving.tune_for, pool)
-        except FitError:
-            return np.zeros(len(split.histories))
-
-    search = Search(start, trial, fitter.keep)
-    search.climb(ladders)
-    metrics = list(dict.fromkeys([*REPORTED, solving.tune_for]))
-    reports = {
-        "model": judge(fitter.fit(search.best), split, metrics, pool),
-        "popularity": judge(Fitter("popularity", split.train, 1, solver).fit({}), split, metrics),
-    }
-    return Tuning(
-        split=method,
-        users=len(split.histories),
-        solver=choice.name,
-        metric=solving.tune_for,
-        trials=search.trials,
-        best=search.best,
-        reports=reports,
-    )
+            return method, split
+    return None

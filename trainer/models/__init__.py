@@ -1,0 +1,1 @@
+"""Each model, as a function from ingredients and parameters to a scorer."""
