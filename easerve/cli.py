@@ -8,6 +8,7 @@ from easerve.errors import EaserveError
 
 COMMANDS = {
     "demo": ("app.commands:demo", "Make a sample shop, train on it and serve it."),
+    "check": ("trainer.commands:check", "Show how files would be read."),
     "train": ("trainer.commands:train", "Train a model and publish it."),
     "serve": ("app.commands:serve", "Serve the current model over HTTP."),
     "worker": ("trainer.commands:worker", "Run retraining jobs."),

@@ -36,7 +36,7 @@ def dataset_of(users, tags=(), user_weights=None):
     return Dataset(
         user_ids=pa.array([f"u{user:04}" for user in range(user_count)]),
         items=pa.table({"item_id": [f"i{item:04}" for item in range(item_count)]}),
-        available=np.ones(item_count, bool),
+        offered=np.ones(item_count, bool),
         log=histories_of(users),
         clock=None,
         tags=[
@@ -44,7 +44,6 @@ def dataset_of(users, tags=(), user_weights=None):
             for place, (weight, matrix) in enumerate(tags)
         ],
         user_weights=weights.astype(np.float32),
-        tallies=[],
     )
 
 

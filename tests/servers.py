@@ -6,9 +6,11 @@ import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import httpx
 import pytest
@@ -17,8 +19,11 @@ import uvicorn
 EASERVE = (sys.executable, "-m", "easerve")
 
 
-def program(name):
-    path = shutil.which(name)
+PASSWORD = "correct-horse"
+
+
+def program(name, path=None):
+    path = shutil.which(name, path=path)
     if path is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
     return path
@@ -92,3 +97,26 @@ class Redis:
 
     def __exit__(self, *_):
         self.kill()
+
+
+@contextmanager
+def postgres():
+    """The URL of a new server."""
+    folders = [*map(str, sorted(Path("/usr/lib/postgresql").glob("*/bin"))), os.environ["PATH"]]
+    programs = Path(program("initdb", os.pathsep.join(folders))).parent
+    port, user = free_port(), "postgres" if os.geteuid() == 0 else None  # it refuses to run as root
+    with tempfile.TemporaryDirectory() as folder:
+        if user:
+            shutil.chown(folder, user)
+        (Path(folder) / "password").write_text(PASSWORD)
+        options = {"user": user, "cwd": folder, "stdout": subprocess.DEVNULL}
+        setup = ["-D", "data", "-U", "shop", "-A", "scram-sha-256", "--pwfile", "password", "-N"]
+        subprocess.run([programs / "initdb", *setup, "-E", "UTF8"], check=True, **options)
+        listen = ("-h", "127.0.0.1", "-p", port, "-k", folder)
+        with running(programs / "postgres", "-D", "data", *listen, **options) as server:
+            ready = [programs / "pg_isready", "-q", "-h", "127.0.0.1", "-p", str(port)]
+            eventually(lambda: subprocess.run(ready).returncode == 0)
+            try:
+                yield f"postgresql://shop:{PASSWORD}@127.0.0.1:{port}/postgres"
+            finally:
+                server.send_signal(signal.SIGINT)  # does not wait for clients

@@ -55,7 +55,7 @@ def test_the_worker_can_train_first_on_configured_files(shop):
         (["train", "x.csv", "--min-rating", "nan"], {}, "finite"),
         (["recommend", "x.csv", "--out", "y.csv"], {}, "There is no model"),
         (["serve"], {"EASERVE_PORT": "eighty"}, "port"),
-        (["worker", "--train-first"], {"EASERVE_INTERACTIONS": "gone.csv"}, "no such file"),
+        (["worker", "--train-first"], {"EASERVE_INTERACTIONS": "gone.csv"}, "no file at"),
     ],
 )
 def test_a_mistake_gets_a_message_and_no_traceback(arguments, env, message):

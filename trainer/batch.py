@@ -27,7 +27,7 @@ ROWS_AT_ONCE = 2**20
 
 def score_file(
     model: Model,
-    source: Path,
+    source: str | Path,
     reading: Reading,
     limit: int,
     out: Path,
@@ -36,10 +36,10 @@ def score_file(
 ) -> None:
     if out.suffix not in (".csv", ".parquet"):
         raise SettingsError("--out must end in .csv or .parquet.")
-    if out.exists() and source.exists() and out.samefile(source):
+    if out.resolve() == Path(source).resolve():
         raise SettingsError("--out would overwrite the histories. Choose another file.")
-    rows = read_interactions(source, reading, judged=False)
-    progress.say(str(rows.tally))
+    rows = read_interactions(source, reading, needs_likes=False)
+    progress.say("\n".join(map(str, rows.tallies)))
     histories = _known_histories(model, rows, progress)
     as_csv = out.suffix == ".csv"
     user_ids, item_ids = rows.user_ids, model.catalogue.items["item_id"].combine_chunks()

@@ -22,12 +22,13 @@ from trainer.recipe import (
     Solving,
     SolvingOptions,
 )
+from trainer.source import Source, located
 
 NO_READING, NO_FITTING, NO_SOLVING = Reading(), Fitting(), Solving()
 
 
 def train(
-    interactions: Path,
+    interactions: str,
     /,
     *,
     reading: ReadingOptions = NO_READING,
@@ -39,7 +40,7 @@ def train(
     Parameters
     ----------
     interactions
-        A CSV or Parquet file with a user and an item on each row.
+        A file with a user and an item on each row, a pattern of files, or a database URL.
     home
         Where models and state live. Default: EASERVE_HOME, or ./.easerve.
     """
@@ -50,8 +51,25 @@ def train(
     pipeline.train(recipe, load_settings(home=home).home, Terminal())
 
 
+def check(interactions: str, /, *, reading: ReadingOptions = NO_READING) -> None:
+    """Show how the files would be read, without training.
+
+    Parameters
+    ----------
+    interactions
+        As for `train`.
+    """
+    from trainer.dataset import load_dataset
+    from trainer.parameters import MIN_USERS
+    from trainer.summary import summary
+
+    data = load_dataset(located("interactions", interactions), reading)
+    print(*summary(data, MIN_USERS), sep="\n")
+    print("Fields:", ", ".join(f"{field.name} ({field.type})" for field in data.items.schema))
+
+
 def recommend(
-    histories: Path,
+    histories: str,
     /,
     *,
     out: Path,
@@ -81,11 +99,11 @@ def recommend(
 
     model = Registry(load_settings(home=home).home).load()
     with open_pool(scheduler) as pool:
-        score_file(model, histories, reading, limit, out, Terminal(), pool)
+        score_file(model, located("interactions", histories), reading, limit, out, Terminal(), pool)
 
 
 def evaluate(
-    interactions: Path,
+    interactions: str,
     /,
     *,
     model: tuple[Kind, ...] = ("ease",),
@@ -122,7 +140,7 @@ def evaluate(
     if test and split:
         raise SettingsError("Give --test or --split, not both.")
     plan = Plan(model, metric, test or split, train_share)
-    comparison = compare(interactions, reading, solving, plan, Terminal())
+    comparison = compare(located("interactions", interactions), reading, solving, plan, Terminal())
     show(comparison)
     if json:
         json.write_text(comparison.model_dump_json(indent=2), encoding="utf-8")
@@ -155,10 +173,10 @@ def _first_training(settings: Settings) -> list[str]:
     from easerve.registry import Registry
     from easerve.state.database import Database
     from easerve.state.documents import stored_recipe
+    from trainer.read.sources import files_of
 
-    for name, path in (("INTERACTIONS", settings.interactions), ("ITEMS", settings.items)):
-        if path and not path.is_file():
-            raise SettingsError(f"EASERVE_{name} is {path}, and there is no such file.")
+    for path in filter(None, (settings.interactions, settings.items)):
+        files_of(Source(str(path)))
     if settings.items and not settings.interactions:
         raise SettingsError("EASERVE_ITEMS is set, so EASERVE_INTERACTIONS must be too.")
     with Database(settings.home) as database:
@@ -167,7 +185,10 @@ def _first_training(settings: Settings) -> list[str]:
         return [] if stored else ["train-sample"]
     if stored and Registry(settings.home).current():
         recipe = Recipe.restore(stored)
-        if (recipe.interactions, recipe.reading.items) == (settings.interactions, settings.items):
+        if (recipe.interactions, recipe.reading.items) == (
+            str(settings.interactions),
+            settings.items and str(settings.items),
+        ):
             return []
     items = ["--items", str(settings.items)] if settings.items else []
     return ["train", str(settings.interactions), *items]

@@ -1,6 +1,6 @@
 """Everything that a model may learn from, with users and items as row numbers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -10,14 +10,17 @@ import pyarrow.compute as pc
 
 from easerve.compiled import Array
 from easerve.errors import DataError
+from easerve.model.catalogue import in_stock
 from easerve.model.histories import Histories
 from trainer.features import TagColumn, tag_columns
+from trainer.read import cells as cell
 from trainer.read.ids import places_in
 from trainer.read.interactions import Clock, read_interactions
-from trainer.read.items import read_items, read_user_weights
+from trainer.read.items import Items, read_items, read_user_weights
 from trainer.read.log import log_of, merged
 from trainer.read.tally import Tally
 from trainer.recipe import Reading, named_numbers
+from trainer.source import Source
 
 POPULAR_SPAN, POPULAR_ROWS = 0.02, 500  # popularity's half-life: a share of the log, and its least
 
@@ -26,12 +29,18 @@ POPULAR_SPAN, POPULAR_ROWS = 0.02, 500  # popularity's half-life: a share of the
 class Dataset:
     user_ids: pa.Array
     items: pa.Table  # `item_id`, sorted, then the fields
-    available: Array
+    offered: Array  # listed, published and not excluded
     log: Histories  # repeats included
     clock: Clock
     tags: list[TagColumn]
     user_weights: Array
-    tallies: list[Tally]
+    aliases: dict[str, str] = field(default_factory=dict)
+    tallies: list[Tally] = field(default_factory=list)
+    matched: tuple[int, int] | None = None  # the interactions' item ids in the items file, and all
+
+    @cached_property
+    def available(self) -> Array:
+        return self.offered & in_stock(self.items)
 
     @property
     def item_count(self) -> int:
@@ -74,36 +83,66 @@ class Dataset:
         return self._ages(self.histories.times)
 
 
-def load_dataset(source: Path, reading: Reading) -> Dataset:
+def load_dataset(location: str | Path, reading: Reading, memory: float = np.inf) -> Dataset:
     column_weights = named_numbers("--column-weight", reading.column_weight)
-    listed = read_items(reading.items, reading) if reading.items else None
-    rows = read_interactions(source, reading)
-    items = pa.table({"item_id": rows.item_ids})
-    available = np.ones(len(items), bool)
-    tallies = [rows.tally]
-    if listed:
-        items, available = _with_unlisted(listed[0], rows.item_ids, listed[1].source)
-        tallies.append(listed[1])
-    numbers = places_in(items["item_id"].combine_chunks(), rows.item_ids)
+    items_source = reading.items_source()
+    listed = read_items(items_source, reading) if items_source else None
+    untitled = listed is None or "title" not in listed.table.column_names
+    rows = read_interactions(location, reading, memory=memory, wants_titles=untitled)
+    aliases = listed.aliases if listed else {}
+    used = products_of(rows.item_ids, aliases)
+    items, is_listed, offered = _catalogue(listed, pc.unique(used))
+    ids = items["item_id"].combine_chunks()
+    if rows.titles:
+        titles = {aliases.get(item, item): title for item, title in rows.titles.items()}
+        items = items.append_column(
+            "title", pa.array(map(titles.get, ids.to_pylist()), pa.string())
+        )
+
+    numbers = places_in(ids, used)
     log = log_of(rows.users, numbers[rows.items], rows.weights, rows.times, len(rows.user_ids))
+    excluded = cell.flags(
+        pc.is_in(ids, products_of(pa.array(reading.exclude_item, pa.string()), aliases))
+    )
+    if excluded.any():
+        log.weights[excluded[log.items]] = 0
 
     user_weights = np.ones(len(log), np.float32)
     if reading.user_weights:
-        given = read_user_weights(reading.user_weights, reading)
+        given = read_user_weights(Source(str(reading.user_weights)), reading)
         user_weights[:] = [given.get(user_id, 1) for user_id in rows.user_ids.to_pylist()]
-    tags = tag_columns(items, column_weights)
-    return Dataset(rows.user_ids, items, available, log, rows.clock, tags, user_weights, tallies)
+    return Dataset(
+        user_ids=rows.user_ids,
+        items=items,
+        offered=offered & ~excluded,
+        log=log,
+        clock=rows.clock,
+        tags=tag_columns(items, column_weights),
+        user_weights=user_weights,
+        aliases=aliases,
+        tallies=rows.tallies + (listed.tallies if listed else []),
+        matched=(int(is_listed[numbers].sum()), len(numbers)) if listed else None,
+    )
 
 
-def _with_unlisted(listed: pa.Table, used: pa.Array, name: str) -> tuple[pa.Table, Array]:
-    """Items that only the interactions know join the catalogue, and are never recommended."""
-    listed_ids = listed["item_id"].combine_chunks()
+def products_of(ids: pa.Array, aliases: dict[str, str]) -> pa.Array:
+    return pa.array([aliases.get(i, i) for i in ids.to_pylist()], pa.string()) if aliases else ids
+
+
+def _catalogue(listed: Items | None, used: pa.Array) -> tuple[pa.Table, Array, Array]:
+    """Sorted items, which are in the items file, and which may be offered."""
+    if listed is None:
+        return pa.table({"item_id": used}), np.zeros(len(used), bool), np.ones(len(used), bool)
+    listed_ids = listed.table["item_id"].combine_chunks()
     unlisted = used.filter(pc.invert(pc.is_in(used, listed_ids)))
     if len(unlisted) == len(used):
         raise DataError(
-            f"No item id in the interactions (such as {used[0].as_py()!r}) is in {name} "
-            f"(such as {listed_ids[0].as_py()!r}). Both must use the same ids."
+            f"No item id in the interactions (such as {used[0].as_py()!r}) is in "
+            f"{listed.tallies[0].source} (such as {listed_ids[0].as_py()!r}). "
+            "Both must use the same ids."
         )
-    items = pa.concat_tables([listed, pa.table({"item_id": unlisted})], promote_options="default")
-    order = pc.sort_indices(items["item_id"])
-    return items.take(order), order.to_numpy() < len(listed)
+    parts = [listed.table, pa.table({"item_id": unlisted})]
+    items = pa.concat_tables(parts, promote_options="default")
+    order = pc.sort_indices(items["item_id"]).to_numpy()
+    offered = np.append(listed.published, np.zeros(len(unlisted), bool))
+    return items.take(order), order < len(listed_ids), offered[order]

@@ -1,5 +1,6 @@
 """Item columns become tags: list entries, categories, words of text, and bands of a number."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,10 +10,16 @@ from scipy import sparse
 
 from easerve.compiled import Array
 from easerve.errors import SettingsError
-from trainer.read.cells import flags, floats
-from trainer.read.columns import plain
+from easerve.events import plain
+from trainer.read.cells import flags, floats, mean_words
+from trainer.read.fields import without_html
 
 NUMBER_BANDS = 10
+# Shop systems' columns that say nothing about the product.
+_HOUSEKEEPING = (
+    r"(variant|image|seo|google|tax|download|inventory|meta|included|backorders|published)(_|$)"
+    r"|(status|in_stock|gift_card|visibility_in_catalog|option\d_name|attribute_\d+_name)$"
+)
 
 
 @dataclass(frozen=True)
@@ -36,8 +43,10 @@ def tag_columns(items: pa.Table, weights: dict[str, float]) -> list[TagColumn]:
     columns = []
     for name in names:
         values = items[name].combine_chunks()
-        role = _role(values)
-        weight = asked.get(plain(name), 0.0 if role in ("number", "link") else 1.0)
+        role = "text" if name == "title" and pa.types.is_string(values.type) else _role(values)
+        weight = asked.get(
+            plain(name), float(role not in ("number", "link") and not re.match(_HOUSEKEEPING, name))
+        )
         if weight > 0 and (matrix := _matrix(values, role)).nnz:
             columns.append(TagColumn(name, role, weight, matrix))
     return columns
@@ -52,7 +61,7 @@ def _role(values: pa.Array) -> str:
         return "link"
     if is_list:
         return "list"
-    words = pc.mean(pc.count_substring(text, " ")).as_py() + 1
+    words = mean_words(text)
     mostly_distinct = pc.count_distinct(text).as_py() > len(text) / 2
     return "text" if words > 6 or (mostly_distinct and words > 1.5) else "category"
 
@@ -63,6 +72,7 @@ def _matrix(values: pa.Array, role: str) -> sparse.csr_array:
     if role == "text":
         # A word on fewer items links nothing, and one on more says little.
         fewest, most = 3, (count - values.null_count) // 4
+        values = pc.replace_substring_regex(without_html(values), r"https?://\S+", "")
         values = pc.split_pattern_regex(values, r"[^\pL\pM\pN]+")
     elif role == "number":
         values = _bands(values)

@@ -3,20 +3,22 @@
 from pathlib import Path
 
 from easerve.model.manifest import Manifest
-from trainer.dataset import Dataset, load_dataset
+from trainer.dataset import load_dataset
 from trainer.parameters import MIN_USERS, given_parameters
+from trainer.plan import memory_for_rows
 from trainer.pool import open_pool
 from trainer.progress import SILENT, Progress
 from trainer.publish import publish
 from trainer.recipe import Recipe
+from trainer.summary import summary
 from trainer.training import Fitted, tune_and_fit
 
 
 def train(recipe: Recipe, home: Path, progress: Progress = SILENT) -> Manifest:
     given = given_parameters([recipe.fitting.model], recipe.fitting)
     with progress.stage("Reading"):
-        data = load_dataset(recipe.interactions, recipe.reading)
-    _describe(data, int(given.get("min_users", MIN_USERS)), progress)
+        data = load_dataset(recipe.interactions, recipe.reading, memory_for_rows(recipe.fitting))
+    progress.say("\n".join(summary(data, int(given.get("min_users", MIN_USERS)))))
     with open_pool(recipe.fitting.scheduler) as pool:
         fitted = tune_and_fit(recipe.fitting.model, data, given, recipe.fitting, progress, pool)
     with progress.stage("Publishing"):
@@ -24,21 +26,6 @@ def train(recipe: Recipe, home: Path, progress: Progress = SILENT) -> Manifest:
     _conclude(fitted, progress)
     progress.say(f"Published {manifest.version} in {home}")
     return manifest
-
-
-def _describe(data: Dataset, min_users: int, progress: Progress) -> None:
-    for tally in data.tallies:
-        progress.say(str(tally))
-    progress.say(
-        f"{len(data.log):,} users, {data.item_count:,} items, {data.item_users.sum():,} likes"
-    )
-    for column in data.tags:
-        progress.say(f"  {column.name} ({column.role}): {column.matrix.shape[0]:,} tags")
-    if rare := ((data.item_users > 0) & (data.item_users < min_users)).sum():
-        progress.say(
-            f"{rare:,} items have fewer than {min_users} users (min_users) "
-            "and take part through their tags only."
-        )
 
 
 def _conclude(fitted: Fitted, progress: Progress) -> None:

@@ -66,7 +66,7 @@ class Choice:
 class Planner:
     def __init__(self, kind: str, data: Dataset, min_users: int, solving: Solving) -> None:
         self._kind, self._solver = kind, solving.solver
-        self._budget = bytes_in(solving.memory) if solving.memory else available_memory()
+        self._budget = _budget(solving)
         tags = [] if kind in WITHOUT_TAGS else [column.matrix for column in data.tags]
         self._users = data.item_users[modelled_items(kind, data, min_users)]
         self._rows = len(data.log) + sum(matrix.shape[0] for matrix in tags)
@@ -150,8 +150,14 @@ class Planner:
         )
 
 
-def available_memory() -> float:
-    """Most of what the machine has, or the container allows."""
+def memory_for_rows(solving: Solving) -> float:
+    return max(_budget(solving) - PROGRAM_BYTES, 5e7)  # a small file gets the plan's exact answer
+
+
+def _budget(solving: Solving) -> float:
+    """By default, most of what the machine has or the container allows."""
+    if solving.memory:
+        return bytes_in(solving.memory)
     limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
     for path in ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"):
         with suppress(OSError, ValueError):

@@ -1,6 +1,7 @@
 """Assemble a model version and make it the current one."""
 
 from contextlib import suppress
+from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -16,10 +17,9 @@ from easerve.registry import Registry, version_name
 from easerve.state.database import Database
 from easerve.state.documents import store_recipe, user_secret
 from trainer.dataset import Dataset
+from trainer.read.ids import places_in
 from trainer.recipe import Recipe
 from trainer.training import Fitted
-
-NO_ALIASES = pa.schema({"alias": pa.string(), "item": pa.int32()})
 
 
 def publish(home: Path, recipe: Recipe, data: Dataset, fitted: Fitted) -> Manifest:
@@ -34,6 +34,7 @@ def publish(home: Path, recipe: Recipe, data: Dataset, fitted: Fitted) -> Manife
             "interactions": int(data.item_users.sum()),
             "tags": sum(column.matrix.shape[0] for column in data.tags),
         },
+        reading=[asdict(tally) for tally in data.tallies],
         recipe=recipe.without_folders(),
         kind=fitted.kind,
         solver=fitted.solver,
@@ -41,7 +42,9 @@ def publish(home: Path, recipe: Recipe, data: Dataset, fitted: Fitted) -> Manife
         metrics=fitted.tuning.metrics if fitted.tuning else {},
         tuning=fitted.tuning.model_dump(mode="json") if fitted.tuning else None,
     )
-    catalogue = Catalogue(data.items, NO_ALIASES.empty_table(), data.available, data.popularity)
+    products = places_in(data.items["item_id"], pa.array(data.aliases.values(), pa.string()))
+    aliases = pa.table({"alias": pa.array(data.aliases, pa.string()), "item": products})
+    catalogue = Catalogue(data.items, aliases, data.offered, data.popularity)
     registry = Registry(home)
     with Database(home) as database:
         keys = user_keys(data.user_ids.to_pylist(), user_secret(database))

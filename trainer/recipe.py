@@ -1,12 +1,15 @@
 """What to train on, and how. Each field is an option of `easerve train`."""
 
 import re
+from functools import partial
+from pathlib import PurePath
 from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 from pydantic import (
     AfterValidator,
     BaseModel,
+    BeforeValidator,
     ByteSize,
     ConfigDict,
     Field,
@@ -15,7 +18,9 @@ from pydantic import (
 )
 
 from easerve.errors import SettingsError, describe_invalid
+from easerve.events import plain
 from easerve.settings import AbsolutePath
+from trainer.source import Source, located
 
 Kind = Literal["auto", "ease", "cease", "add-ease", "lrec", "lrec-sq"]
 Method = Literal["time", "last", "random", "leave-one-out", "unseen-users"]
@@ -36,12 +41,24 @@ class Reading(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    items: AbsolutePath | None = None
-    """The catalogue: `item_id` and any other columns. Only its items are recommended."""
+    query: str | None = None
+    """The SQL that gives the interactions, when they come from a database URL."""
+    items: Annotated[str, BeforeValidator(partial(located, "items"))] | None = None
+    """The catalogue: a file, pattern or database URL. Only its items are recommended."""
+    items_query: str | None = None
+    """The SQL that gives the items."""
+    exclude_item: list[str] = []
+    """An id that is not a product, such as postage."""
+    window_days: float | None = Field(None, gt=0)
+    """Use only this many days, back from the newest row."""
+    event_weight: list[str] = []
+    """EVENT=WEIGHT. Default: view 0.2, cart 0.5, return 0, any other 1."""
     min_rating: float | None = None
     """The lowest rating that is a like. Default: 4 of 5, 8 of 10."""
     column: list[str] = []
-    """ROLE=COLUMN, such as user_id=Kunde, where a column has no usual name."""
+    """ROLE=COLUMN, such as user_id=Kunde, or user_id=1 where there is no header."""
+    item_column: list[str] = []
+    """The same for the items. Any other name than a role renames the column."""
     date_order: Literal["day-first", "month-first"] | None = None
     """How to read 01/02/2024, where no other date settles it."""
     decimal: Literal["point", "comma"] | None = None
@@ -52,6 +69,16 @@ class Reading(BaseModel):
     """COLUMN=WEIGHT for an item column's tags. 0 leaves it out; a number column needs one."""
     user_weights: AbsolutePath | None = None
     """A file of `user_id` and `weight`. Users who are not in it weigh 1."""
+
+    def interactions_source(self, location: str) -> Source:
+        return Source(location, self.query, "interactions")
+
+    def items_source(self) -> Source | None:
+        return Source(self.items, self.items_query, "items") if self.items else None
+
+    def event_weights(self) -> dict[str, float]:
+        given = named_numbers("--event-weight", self.event_weight)
+        return {plain(name): weight for name, weight in given.items()}
 
 
 class Solving(BaseModel):
@@ -81,7 +108,7 @@ class Fitting(Solving):
 
 
 class Recipe(BaseModel, frozen=True):
-    interactions: AbsolutePath
+    interactions: Annotated[str, BeforeValidator(partial(located, "interactions"))]
     reading: Reading = Reading()
     fitting: Fitting = Fitting()
     sample: bool = False
@@ -99,10 +126,12 @@ class Recipe(BaseModel, frozen=True):
     def without_folders(self) -> dict[str, Any]:
         """The copy that goes into a manifest, which may travel to other machines."""
         copy = self.model_dump(mode="json")
-        copy["interactions"] = self.interactions.name
-        for name in ("items", "user_weights"):
-            path = getattr(self.reading, name)
-            copy["reading"][name] = path and path.name
+        for part, name in (
+            (copy, "interactions"),
+            (copy["reading"], "items"),
+            (copy["reading"], "user_weights"),
+        ):
+            part[name] = part[name] and PurePath(part[name].partition("?")[0]).name
         del copy["fitting"]["scheduler"]
         return copy
 

@@ -50,8 +50,8 @@ def write_sample(folder: Path) -> Recipe:
     ]
     _write(folder / "orders.csv", [("user_id", "item_id", "timestamp"), *orders])
     return Recipe(
-        interactions=folder / "orders.csv",
-        reading=Reading(items=folder / "products.csv"),
+        interactions=str(folder / "orders.csv"),
+        reading=Reading(items=str(folder / "products.csv")),
         sample=True,
     )
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
 import pyarrow as pa
 
 from easerve.compiled import Array
@@ -12,11 +13,15 @@ from easerve.compiled import Array
 class Catalogue:
     items: pa.Table  # `item_id`, sorted as text, then the typed fields
     aliases: pa.Table  # other ids of an item: `alias`, and its row number as `item`
-    available: Array  # bool: may be recommended
+    offered: Array  # bool: may be recommended while it is in stock
     popularity: Array  # float32: orders the items that the model says nothing about
 
     def __len__(self) -> int:
         return self.items.num_rows
+
+    @cached_property
+    def available(self) -> Array:
+        return self.offered & in_stock(self.items)
 
     @cached_property
     def ids(self) -> list[str]:
@@ -29,3 +34,10 @@ class Catalogue:
         index = dict(zip(aliases["alias"], aliases["item"], strict=True))
         index.update(zip(self.ids, range(len(self)), strict=True))
         return index
+
+
+def in_stock(items: pa.Table) -> Array:
+    """By the `in_stock` field. An item is in stock unless that says otherwise."""
+    if "in_stock" not in items.column_names:
+        return np.ones(len(items), bool)
+    return items["in_stock"].fill_null(True).to_numpy()

@@ -19,6 +19,7 @@ class Manifest(BaseModel, frozen=True):
     metrics: dict[str, float] = {}
     tuning: dict[str, Any] | None = None  # the validation split, each trial, and the reports
     counts: dict[str, int]
+    reading: list[dict[str, Any]] = []  # for each source: rows read, kept, and skipped by reason
     last_event: int | None = None
     recipe: dict[str, Any]
     weights: str = ""  # the layout of the weights folder

@@ -7,6 +7,7 @@ from trainer.dataset import load_dataset
 from trainer.features import tag_columns
 from trainer.read.items import read_items
 from trainer.recipe import Reading
+from trainer.source import Source
 
 
 def groups(values, **weights):
@@ -21,7 +22,7 @@ def groups(values, **weights):
 
 def field(tmp_path, values, **options):
     path = write_csv(tmp_path / "items.csv", [("id", "x"), *enumerate(values)])
-    return read_items(path, Reading(**options))[0]["x"].to_pylist()
+    return read_items(Source(str(path)), Reading(**options)).table["x"].to_pylist()
 
 
 def test_a_category_needs_two_items_in_any_case():
@@ -51,6 +52,7 @@ def test_numbers_and_links_become_tags_only_on_request():
         (["Yes", "no", ""], [True, False, None]),
         (["a|b", "b", "a| c"], [["a", "b"], ["b"], ["a", "c"]]),
         (["red, blue", "blue", "red"], [["red", "blue"], ["blue"], ["red"]]),
+        (["<p>Soft &amp; warm</p>", "a < b"], ["Soft & warm", "a < b"]),
         (["Matrix, The", "Heat", "Alien"], ["Matrix, The", "Heat", "Alien"]),
     ],
 )

@@ -4,7 +4,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from easerve.errors import DataError
+from easerve.errors import DataError, SettingsError
 from trainer.dataset import load_dataset
 from trainer.recipe import Reading
 
@@ -49,6 +49,8 @@ FORMS = {
     "tabs": CLEAN.replace(",", "\t"),
     "bars": CLEAN.replace(",", "|"),
     "semicolons and decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "double colons": CLEAN.replace(",", "::"),
+    "totals with an item cell": CLEAN + "Grand total,3,15.5,\n",
     "BOM": CLEAN.encode("utf-8-sig"),
     "UTF-16": CLEAN.encode("utf-16"),
     "Windows-1252": CLEAN.encode("cp1252"),
@@ -79,6 +81,47 @@ def test_gzip(read):
     assert histories(read(gzip.compress(CLEAN.encode()), "orders.csv.gz")) == EXPECTED
 
 
+def test_without_a_header_columns_are_named_by_position(read):
+    columns = ["user_id=1", "item_id=2", "rating=3", "timestamp=4"]
+    rows = CLEAN.partition("\n")[2]
+    for content in (rows, rows.replace(",", "::"), rows.replace(",", "\t"), CLEAN):
+        assert histories(read(content, column=columns)) == EXPECTED
+    with pytest.raises(DataError, match="by its number"):
+        read(rows)
+
+
+def test_a_customer_ranks_before_a_session_and_that_before_an_order(read):
+    content = "Order ID,Session ID,Customer ID,SKU\n1,s,c,a\n2,s,,b\n3,,NULL,c\n4,,,d\n"
+    assert list(histories(read(content))) == ["c", "order:3", "order:4", "session:s"]
+
+
+def test_returns_cancel_a_purchase_only_when_nothing_is_left(read):
+    rows = "u,a,2,1\nu,a,-1,2\nu,b,2,3\nu,b,-2,4\nu,c,0,5\n"
+    found = histories(read("user_id,item_id,quantity,position\n" + rows))
+    assert found == {"u": [("a", 1, 1), ("b", 0, 4), ("c", 0, 5)]}
+
+
+def test_the_strongest_event_counts_and_weights_can_be_set(read):
+    content = "user_id,item_id,event\nu,a,view\nu,a,Purchase\nu,b,add_to_cart\nu,c,share\n"
+    found = histories(read(content, event_weight=["Share=0.25"]))
+    assert found == {"u": [("a", 1, 0), ("b", 0.5, 0), ("c", 0.25, 0)]}
+
+
+def test_the_top_of_a_ten_point_scale_is_a_like(read):
+    found = histories(read("user_id,item_id,rating\nu,a,7\nu,b,8\nu,c,\n"))
+    assert found == {"u": [("a", 0, 0), ("b", 1, 0), ("c", 1, 0)]}
+
+
+def test_a_window_keeps_the_latest_days_despite_a_date_in_the_future(read):
+    found = histories(read(CLEAN + "bob,1,5,2924-01-01\n", window_days=5))
+    assert (found["Zoë"], "ann" in found) == (EXPECTED["Zoë"], False)
+
+
+def test_a_file_past_the_memory_allowed_is_refused_while_reading(shop):
+    with pytest.raises(SettingsError, match="does not fit in --memory"):
+        load_dataset(shop.orders, Reading(), memory=1000)
+
+
 def test_numbers_in_parquet_mean_their_decimal_text(tmp_path):
     pq.write_table(pa.table({"user_id": [1, 2], "item_id": [5863.0, 1e12]}), tmp_path / "a.parquet")
     found = histories(load_dataset(tmp_path / "a.parquet", Reading()))
@@ -103,10 +146,10 @@ def test_skipped_rows_are_counted_with_their_lines(read):
     lines = {why: reason.lines for why, reason in tally.tallies[0].skipped.items()}
     assert lines == {
         "blank": [6],
-        "with more cells than the header": [7],
+        "that do not fit the columns": [7],
         "without a user": [8],
         "with an unreadable rating": [9],
-        "rated under 4: seen, not liked": [3],
+        "rated under 4: seen only": [3],
     }
 
 

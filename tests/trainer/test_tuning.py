@@ -36,7 +36,7 @@ def test_train_tunes_what_is_open_and_records_the_trials(tmp_path):
     assert len({trial["parameters"]["blend"] for trial in trials}) > 1
     assert manifest.metrics["ndcg@20"] >= trials[0]["score"]
     assert Registry(tmp_path).load().manifest.counts["interactions"] == len(
-        recipe.interactions.read_text().splitlines()[1:]
+        (tmp_path / "orders.csv").read_text().splitlines()[1:]
     )
     assert train(recipe, tmp_path).tuning == manifest.tuning
 

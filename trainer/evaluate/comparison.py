@@ -12,6 +12,7 @@ from trainer.evaluate.metrics import parse
 from trainer.evaluate.report import Report, judge
 from trainer.evaluate.splits import from_file, make_split, natural_methods, with_share_of_users
 from trainer.parameters import Parameters, given_parameters
+from trainer.plan import memory_for_rows
 from trainer.pool import Pool, open_pool
 from trainer.progress import Progress
 from trainer.recipe import Method, Reading, Solving
@@ -39,14 +40,14 @@ class Comparison(BaseModel):
 
 
 def compare(
-    source: Path, reading: Reading, solving: Solving, plan: Plan, progress: Progress
+    source: str, reading: Reading, solving: Solving, plan: Plan, progress: Progress
 ) -> Comparison:
     kinds = list(dict.fromkeys([*BASELINES, *plan.models]))
     given = given_parameters(kinds, solving)
     for metric in plan.metrics:
         parse(metric)
     with progress.stage("Reading"):
-        data = load_dataset(source, reading)
+        data = load_dataset(source, reading, memory_for_rows(solving))
     held_out = plan.held_out or natural_methods(data)[0]
     if isinstance(held_out, Path):
         name, split = held_out.name, from_file(data, held_out, reading)

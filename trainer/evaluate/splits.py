@@ -8,7 +8,7 @@ import numpy as np
 from easerve.compiled import Array
 from easerve.errors import SettingsError
 from easerve.model.histories import Histories, offsets_of
-from trainer.dataset import Dataset
+from trainer.dataset import Dataset, products_of
 from trainer.evaluate.metrics import holds
 from trainer.read.ids import places_in
 from trainer.read.interactions import read_interactions
@@ -37,8 +37,8 @@ class Split:
 
 def from_file(train: Dataset, test: Path, reading: Reading) -> Split:
     """Users that only the test file has get an empty history, and items count as misses."""
-    rows = read_interactions(test, reading)
-    items = places_in(train.items["item_id"].combine_chunks(), rows.item_ids)
+    rows = read_interactions(test, reading.model_copy(update={"query": None}))
+    items = places_in(train.items["item_id"], products_of(rows.item_ids, train.aliases))
     items = np.where(items < 0, train.item_count + np.arange(len(items)), items).astype(np.int32)
     log = log_of(rows.users, items[rows.items], rows.weights, rows.times, len(rows.user_ids))
     users = places_in(train.user_ids, rows.user_ids)

@@ -7,6 +7,7 @@ import pyarrow.compute as pc
 from easerve.compiled import Array
 from easerve.errors import DataError
 
+_TOTAL = r"(?i)^((grand|sub)[ -]?)?(totals?|sum|summe|gesamt):?( \(.*\))?$"
 _POINT = r"^[-+]?(\d{1,3}(,\d{3})+|\d*)(\.\d*)?([eE][-+]?\d+)?$"
 _COMMA = r"^[-+]?(\d{1,3}(\.\d{3})+|\d*)(,\d*)?([eE][-+]?\d+)?$"
 
@@ -49,7 +50,9 @@ def number_readings(cells: pa.Array) -> tuple[Array, Array]:
         return values, values
     coded = text(cells).dictionary_encode()
     # Currency signs and the spaces or apostrophes between thousands carry no value.
-    distinct = pc.replace_substring_regex(coded.dictionary, r"[\p{Sc}\p{Zs}'’]", "")
+    distinct = pc.replace_substring_regex(
+        pc.utf8_normalize(coded.dictionary, "NFKC"), r"[\p{Sc}\p{Zs}'’]", ""
+    )
     distinct = pc.replace_substring_regex(distinct, r"^\((.*)\)$|^(.*)-$|^−(.*)$", r"-\1\2\3")
     has_digit = pc.match_substring_regex(distinct, r"^[^eE]*\d")
 
@@ -65,3 +68,16 @@ def numbers(cells: pa.Array) -> Array:
     """For ratings, quantities and weights, where `1,234` and `1.234` are both above zero."""
     point, comma = number_readings(cells)
     return np.where(np.isnan(point), comma, point)
+
+
+def mean_words(values: pa.Array) -> float:
+    return (pc.mean(pc.count_substring(values, " ")).as_py() or 0) + 1
+
+
+def totals(cells: pa.RecordBatch, filled: Array) -> Array:
+    """The last rows of a batch, if they only sum the others up."""
+    last, found = np.flatnonzero(filled)[-3:], np.zeros(len(cells), bool)
+    for name, column in zip(cells.column_names, cells.take(last).columns, strict=True):
+        if name != "title" and not pa.types.is_nested(column.type):
+            found[last] |= flags(pc.match_substring_regex(text(column), _TOTAL))
+    return found

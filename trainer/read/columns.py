@@ -1,98 +1,154 @@
 """Which column plays which role."""
 
-import re
 from collections.abc import Sequence
 
 from easerve.errors import DataError, SettingsError
+from easerve.events import plain
 from trainer.read.table import Table
 from trainer.recipe import named_values
 
 # Best first. The names in one string rank equally, so two of them in one file are a tie.
-USUAL_NAMES = {
+Names = dict[str, tuple[str, ...]]
+_ITEM_ID = (
+    "itemid",
+    "productid movieid articleid contentid bookid trackid artistid stockcode productcode asin isbn",
+    "sku lineitemsku variantsku itemsku productsku",
+)
+_TITLE = ("title", "lineitemname productname itemname producttitle")
+INTERACTION_NAMES: Names = {
     "user_id": (
         "userid",
-        "customerid clientid memberid accountid visitorid buyerid",
-        "user customer client uid",
+        "customerid customeruserid clientid memberid accountid visitorid buyerid reviewerid",
+        "user customer customeruser customernumber customerno client uid",
     ),
-    "item_id": (
-        "itemid",
-        "productid movieid articleid contentid bookid trackid stockcode asin isbn",
-        "sku",
-        "item product",
+    "email": ("email customeremail emailaddress", "billingemail emailbilling"),
+    "session_id": ("sessionid", "session usersession"),
+    "order_id": (
+        "orderid",
+        "ordernumber orderno invoiceno invoicenumber invoiceid transactionid basketid",
+        "order invoice",
     ),
-    "timestamp": ("timestamp", "datetime date time"),
+    "item_id": (*_ITEM_ID, "item product", "variationid"),
+    "title": (*_TITLE, "description"),
+    "timestamp": (
+        "timestamp",
+        "createdat orderdate invoicedate eventtime purchasedate datecreated datetime",
+        "date",
+        "time ts",
+    ),
     "position": ("position",),
     "rating": ("rating", "stars"),
-    "quantity": ("quantity", "qty"),
-    "weight": ("weight",),
+    "quantity": ("quantity lineitemquantity", "qty quantityrefund itemquantity"),
+    "event": ("event eventtype eventname", "action interaction"),
+    "status": ("financialstatus orderstatus", "status"),
+    "cancelled": ("cancelledat canceledat",),
 }
-
-
-def plain(name: str) -> str:
-    """A column's name without case, spacing or punctuation."""
-    return re.sub(r"[\W_]+", "", name.casefold())
+ITEM_NAMES: Names = {
+    "item_id": (*_ITEM_ID, "id item product"),
+    "parent": ("handle urlhandle", "parent parentid parentsku", "itemgroupid"),
+    "title": (*_TITLE, "name"),
+    "image": ("image imageurl", "imagesrc productimageurl imagelink images"),
+    "price": ("price", "variantprice regularprice"),
+    "stock": ("stock", "variantinventoryqty inventoryquantity stockquantity inventory"),
+    "in_stock": ("instock", "stockstatus availability"),
+    "published": ("published publishedononlinestore", "available active"),
+    "status": ("status",),
+    "visibility": ("visibilityincatalog",),
+    "backorders": ("variantinventorypolicy continuesellingwhenoutofstock backordersallowed",),
+    "tracker": ("variantinventorytracker inventorytracker",),
+}
+WEIGHT_NAMES: Names = {"user_id": INTERACTION_NAMES["user_id"], "weight": ("weight",)}
 
 
 class Finder:
-    """Finds columns by the user's `--column` options first, then by their usual names."""
+    """Finds columns by the user's options first, then by their usual names."""
 
-    def __init__(self, assignments: list[str]) -> None:
-        self.given = named_values("--column", assignments)
-        for role in self.given.keys() - USUAL_NAMES.keys():
+    def __init__(self, names: Names, option: str = "", assignments: Sequence[str] = ()) -> None:
+        self._names, self.option = names, option
+        self.given = named_values(option, list(assignments))
+        usual = {name for ranks in names.values() for rank in ranks for name in rank.split()}
+        self._known = usual | {plain(name) for name in self.given.values() if not name.isdecimal()}
+        self.by_position = any(name.isdecimal() for name in self.given.values())
+
+    def refuse_unknown_roles(self) -> None:
+        for role in self.given.keys() - self._names.keys():
             raise SettingsError(
-                f"--column does not know the role {role!r}. Use one of: {', '.join(USUAL_NAMES)}."
+                f"{self.option} does not know the role {role!r}. Use: {', '.join(self._names)}."
             )
-        usual = {name for ranks in USUAL_NAMES.values() for rank in ranks for name in rank.split()}
-        self._known = usual | {"id", "title", "name"} | set(map(plain, self.given.values()))
 
     def known_among(self, cells: Sequence[str]) -> int:
         """How many of a row's cells are column names, which is how a header is recognised."""
         return sum(plain(cell) in self._known for cell in cells)
 
-    def find(self, table: Table, role: str, last_resort: str = "") -> str | None:
-        if role in self.given and (column := named(table, self.given[role])):
-            return column
-        for rank in (*USUAL_NAMES[role], last_resort):
-            matches = [column for column in table.columns if plain(column) in rank.split()]
+    def usual(self, table: Table, role: str) -> list[list[str]]:
+        """The columns with a usual name for the role, rank by rank."""
+        ranks = (rank.split() for rank in self._names.get(role, ()))
+        return [[column for column in table.columns if plain(column) in rank] for rank in ranks]
+
+    def find(self, table: Table, role: str) -> str | None:
+        if role in self.given:
+            return self._given(table, role)
+        taken = {self._given(table, other) for other in self.given}
+        for rank in self.usual(table, role):
+            matches = [column for column in rank if column not in taken]
             if len(matches) > 1:
                 raise DataError(
                     f"{table.name}: {' and '.join(map(repr, matches))} could each be the {role}. "
-                    f"Choose with --column {role}=COLUMN. {listing(table)}"
+                    f"Choose with {self.option} {role}=COLUMN. {listing(table)}"
                 )
             if matches:
                 return matches[0]
         return None
 
-    def require(self, table: Table, role: str, last_resort: str = "") -> str:
-        column = self.find(table, role, last_resort)
-        if column is None:
-            raise DataError(
-                f"{table.name} has no {role} column. Name it with --column {role}=COLUMN. "
-                + listing(table)
-            )
-        return column
+    def roles(self, table: Table) -> dict[str, str]:
+        found = {role: self.find(table, role) for role in self._names | self.given}
+        return {role: column for role, column in found.items() if column}
 
-    def check_given(self, table: Table) -> None:
-        """Every `--column` must name a column of the interactions, or a typo would go unseen."""
-        for role, name in self.given.items():
-            if not named(table, name):
-                raise DataError(
-                    f"--column {role}={name}: {table.name} has no such column. {listing(table)}"
-                )
+    def missing(self, table: Table, role: str) -> DataError:
+        advice = (
+            f" Name it with {self.option} {role}=COLUMN, or by its number if there is no header."
+        )
+        return DataError(
+            f"{table.name} has no {role} column.{advice * bool(self.option)} {listing(table)}"
+        )
 
-
-def named(table: Table, name: str) -> str | None:
-    if name in table.columns:
-        return name
-    return next((column for column in table.columns if plain(column) == plain(name)), None)
+    def _given(self, table: Table, role: str) -> str | None:
+        name = self.given[role]
+        if name in table.columns:
+            return name
+        if name.isdecimal() and 1 <= int(name) <= len(table.columns):
+            return table.columns[int(name) - 1]
+        for column in table.columns:
+            if plain(column) == plain(name):
+                return column
+        if name == "none":
+            return None
+        raise DataError(
+            f"{self.option} {role}={name}: {table.name} has no such column. {listing(table)}"
+        )
 
 
 def listing(table: Table) -> str:
     return f"Its columns are: {', '.join(column[:40] for column in table.columns[:100])}."
 
 
-def distinct_names(header: Sequence[str]) -> list[str]:
-    """A usable name for each header cell. A repeat gains a `_`, so that it still ties."""
+def header_among(rows: Sequence[Sequence[str]], finder: Finder) -> tuple[int, list[str]]:
+    """How many rows come before the data, and the columns' names.
+
+    The header is the row with the most known names; failing that, the first of the widest.
+    """
+    place = max(range(len(rows)), key=lambda r: (*_header_merit(rows[r], finder), -r))
+    if finder.by_position and finder.known_among(rows[place]) < 2:
+        return 0, _distinct_names([""] * max(map(len, rows)))
+    return place + 1, _distinct_names(rows[place])
+
+
+def _header_merit(row: Sequence[str], finder: Finder) -> tuple[int, int]:
+    return finder.known_among(row), sum(bool(cell.strip()) for cell in row)
+
+
+def _distinct_names(header: Sequence[str]) -> list[str]:
+    """A repeated name gains a `_`, so that it still ties."""
     names: list[str] = []
     for place, cell in enumerate(header, 1):
         name = cell.strip() or f"column {place}"

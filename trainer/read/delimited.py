@@ -4,23 +4,25 @@ import codecs
 import csv
 import io
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
 import chardet
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
 from easerve.errors import DataError, SettingsError
-from trainer.read.columns import Finder, distinct_names
-from trainer.read.table import Batch, Table
+from trainer.read.cells import flags
+from trainer.read.columns import Finder, header_among
+from trainer.read.table import HEADER_WITHIN, Batch, Table
 
-SEPARATORS = ",;\t|"
+SEPARATORS = (",", ";", "\t", "|", "::")
+_WHOLE_LINE = "\x1f"  # a separator that no file has
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 HEAD_BYTES = 2**25
-HEADER_WITHIN = 50  # rows
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ def open_delimited(path: Path, finder: Finder, encoding: str | None) -> Table:
         or chardet.detect(head, max_bytes=HEAD_BYTES, include_encodings=ENCODINGS)["encoding"]
     )
     if encoding is None:
-        raise DataError(f"{path.name} is not text. Save it as CSV or Parquet.")
+        raise DataError(f"{path.name} is not text. Save it as CSV, xlsx or Parquet.")
     try:
         encoding = codecs.lookup(encoding).name.removesuffix("-sig")
     except LookupError:
@@ -49,18 +51,40 @@ def open_delimited(path: Path, finder: Finder, encoding: str | None) -> Table:
     if not text.strip():
         raise DataError(f"{path.name} is empty.")
     layout = _find_header(path, encoding, text, finder)
-    return Table(path.name, layout.columns, lambda wanted: _batches(layout, wanted))
+    batches = _split_lines if layout.separator == "::" else _batches
+    return Table(path.name, layout.columns, lambda wanted: batches(layout, wanted))
 
 
 def _find_header(path: Path, encoding: str, text: str, finder: Finder) -> _Layout:
-    """The separator and row that show the most column names; failing that, the widest row."""
+    """The separator is the one that gives the best header or, without one, the widest rows."""
     options = []
     for separator in SEPARATORS:
-        reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator)
-        for number, row in enumerate(islice(reader, HEADER_WITHIN), 1):
-            layout = _Layout(path, encoding, separator, reader.line_num, distinct_names(row))
-            options.append(((finder.known_among(row), sum(map(bool, row)), -number), layout))
+        lines = io.StringIO(text, newline=None)
+        if separator == "::":
+            rows = [line.rstrip("\n").split("::") for line in islice(lines, HEADER_WITHIN)]
+            ends = list(range(len(rows) + 1))
+        else:
+            reader, rows, ends = csv.reader(lines, delimiter=separator), [], [0]
+            for row in islice(reader, HEADER_WITHIN):
+                rows.append(row)
+                ends.append(reader.line_num)
+        skipped, names = header_among(rows, finder)
+        known = finder.known_among(names) if skipped else 0
+        merit = known, np.median([len(row) for row in rows if row]), len(names)
+        options.append((merit, _Layout(path, encoding, separator, ends[skipped], names)))
     return max(options, key=lambda option: option[0])[1]
+
+
+def _split_lines(layout: _Layout, wanted: list[str]) -> Iterator[Batch]:
+    """For a separator of two characters, which Arrow cannot parse and which has no quoting."""
+    width = len(layout.columns)
+    for batch in _batches(replace(layout, separator=_WHOLE_LINE, columns=["line"]), ["line"]):
+        padded = pc.binary_join_element_wise(batch.cells["line"], "", layout.separator * width)
+        parts = pc.split_pattern(padded, layout.separator, max_splits=width)
+        whole = flags(pc.match_substring_regex(pc.list_element(parts, width), r"^[:\s]*$"))
+        cells = {name: pc.list_element(parts, layout.columns.index(name)) for name in wanted}
+        broken = (*batch.broken, *batch.lines[~whole])
+        yield Batch(pa.record_batch(cells).filter(whole), batch.lines[whole], broken)
 
 
 def _batches(layout: _Layout, wanted: list[str]) -> Iterator[Batch]:
@@ -82,6 +106,7 @@ def _batches(layout: _Layout, wanted: list[str]) -> Iterator[Batch]:
             ),
             arrow_csv.ParseOptions(
                 delimiter=layout.separator,
+                quote_char=layout.separator != _WHOLE_LINE and '"',
                 newlines_in_values=True,
                 ignore_empty_lines=False,
                 invalid_row_handler=set_aside,
@@ -96,14 +121,23 @@ def _batches(layout: _Layout, wanted: list[str]) -> Iterator[Batch]:
             lines = np.arange(last + 1, last + 1 + len(cells) + len(aside))
             lines = np.setdiff1d(lines, aside, assume_unique=True)[: len(cells)]
             last = lines.max(initial=last)
-            yield Batch(cells, lines)
             passed = int(np.searchsorted(aside, last))
-            yield from _mended(ragged[:passed], layout, wanted)
+            batch = Batch(cells, lines)
+            yield _interleaved(batch, _mended(ragged[:passed], layout, wanted)) if passed else batch
             del ragged[:passed]
-    yield from _mended(ragged, layout, wanted)
+    if ragged:
+        yield _mended(ragged, layout, wanted)
 
 
-def _mended(ragged: list[arrow_csv.InvalidRow], layout: _Layout, wanted: list[str]) -> list[Batch]:
+def _interleaved(batch: Batch, mended: Batch) -> Batch:
+    lines = np.append(batch.lines, mended.lines)
+    order = np.argsort(lines)
+    return Batch(
+        pa.concat_batches([batch.cells, mended.cells]).take(order), lines[order], mended.broken
+    )
+
+
+def _mended(ragged: list[arrow_csv.InvalidRow], layout: _Layout, wanted: list[str]) -> Batch:
     """Rows that merely lack, or add, empty cells at the end. Any other is broken."""
     width = len(layout.columns)
     rows, lines, broken = [], [], []
@@ -118,4 +152,4 @@ def _mended(ragged: list[arrow_csv.InvalidRow], layout: _Layout, wanted: list[st
             lines.append(row.number)
     schema = pa.schema(dict.fromkeys(wanted, pa.string()))
     mended = pa.RecordBatch.from_pylist(rows, schema)
-    return [Batch(mended, np.array(lines, np.int64), tuple(broken))] if ragged else []
+    return Batch(mended, np.array(lines, np.int64), tuple(broken))

@@ -1,5 +1,7 @@
 """Give an item column its type: number, true or false, date, list or text."""
 
+import html
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -11,14 +13,19 @@ from trainer.read import cells as cell
 from trainer.read.times import Times
 from trainer.recipe import Reading
 
-LIST_SEPARATORS = ("|", ";", ">", ",")
+LIST_SEPARATORS = (r"\|", ";", "[>,]")
 _NOT_A_NUMBER = pa.array(["", "-", "n/a", "#n/a", "na", "nan", "null", "none"])
 _TRUE, _FALSE = ["true", "yes"], ["false", "no"]
+_MARKUP = r"(?is)<(script|style)\b.*?</(script|style)>|<!--.*?-->|</?[a-z][^<>]*>|\\n"
+_MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_DATE = rf"^(\d{{1,4}}[-/.]\d\d?[-/.]|\d\d?[- ]{_MONTH}[- ]|{_MONTH} \d\d?,? )\d{{2,4}}([T ,].*)?$"
 _MOSTLY = 0.9
 
 
-def typed(cells: pa.Array, lines: Array, label: str, reading: Reading) -> pa.Array:
+def typed(cells: pa.Array, lines: Array, label: str, reading: Reading, is_title: bool) -> pa.Array:
     kind = cells.type
+    if is_title and not pa.types.is_nested(kind):  # whatever it looks like, it is shown as it is
+        return pc.if_else(cell.blank(cells), None, cell.text(cells))
     if pa.types.is_list(kind) or pa.types.is_large_list(kind):
         if not pa.types.is_nested(kind.value_type):
             return _clean_lists(cells)
@@ -27,7 +34,7 @@ def typed(cells: pa.Array, lines: Array, label: str, reading: Reading) -> pa.Arr
         return pa.nulls(len(cells))
     if cell.is_number(kind):
         return pa.array(cell.numbers(cells), from_pandas=True)
-    values = cell.text(cells)
+    values = without_html(cell.text(cells))
     lower = pc.utf8_lower(values)
     filled = ~cell.flags(pc.is_in(lower, _NOT_A_NUMBER))
     values = pc.if_else(pc.equal(values, ""), None, values)
@@ -39,17 +46,29 @@ def typed(cells: pa.Array, lines: Array, label: str, reading: Reading) -> pa.Arr
 
     if cell.flags(pc.is_in(lower, pa.array(_TRUE + _FALSE)))[filled].all():
         return pc.if_else(filled, pc.is_in(lower, pa.array(_TRUE)), None)
-    if share(r"^\d{1,4}[-/.](\d\d?|[A-Za-z]{3})[-/.]\d{2,4}([T ,].*)?$") >= _MOSTLY:
+    if share(_DATE) >= _MOSTLY:
         times = Times(label, reading.date_order)
         times.add(cells, lines)
         seconds = pa.array(np.floor(times.settle()), from_pandas=True)
         return seconds.cast(pa.int64()).cast(pa.timestamp("s", "UTC"))
     # A leading zero or a long run of digits marks a code, which must stay as it is written.
-    if share(r"^[^\pL]*\d[^\pL]*$") >= _MOSTLY and not share(r"^0\d+$|^\d{16}"):
+    if share(r"^[^\pL]*\p{Nd}[^\pL]*([eE][-+]\d+)?$") >= _MOSTLY and not share(r"^0\d+$|^\d{16}"):
         numbers = _settled_numbers(values, lines, label, reading.decimal)
         if (~np.isnan(numbers[filled])).mean() >= _MOSTLY:
             return pa.array(numbers, from_pandas=True)
-    return _as_lists(values) or values
+    return (
+        _as_lists(values, label.lower().endswith(("tags", "categories", "genres", "keywords")))
+        or values
+    )
+
+
+def without_html(values: pa.Array) -> pa.Array:
+    marked = pc.match_substring_regex(values, r"</?[A-Za-z][^<>]*>|&#?\w+;").fill_null(False)
+    if not marked.true_count:
+        return values
+    bare = pc.replace_substring_regex(values.filter(marked), _MARKUP, " ")
+    words = [" ".join(html.unescape(text).split()) for text in bare.to_pylist()]
+    return pc.replace_with_mask(values, marked, pa.array(words, pa.string()))
 
 
 def _settled_numbers(values: pa.Array, lines: Array, label: str, decimal: str | None) -> Array:
@@ -67,18 +86,20 @@ def _settled_numbers(values: pa.Array, lines: Array, label: str, decimal: str | 
     return point
 
 
-def _as_lists(values: pa.Array) -> pa.Array | None:
+def _as_lists(values: pa.Array, is_named_list: bool) -> pa.Array | None:
     """Split on a separator if that gives short parts that recur, as prose and titles do not."""
     for separator in LIST_SEPARATORS:
-        if pc.mean(pc.match_substring(values, separator).cast(pa.int8())).as_py() < 0.02:
+        if pc.mean(pc.match_substring_regex(values, separator).cast(pa.int8())).as_py() < 0.02:
             continue
-        lists = _clean_lists(pc.split_pattern(values, separator))
+        lists = _clean_lists(pc.split_pattern_regex(values, separator))
         parts = lists.flatten()
         if not len(parts):
             continue
-        words = pc.mean(pc.count_substring(parts, " ")).as_py() + 1
+        words = cell.mean_words(parts)
         recurring = pc.count_distinct(parts).as_py() <= 0.6 * len(parts)
-        if words <= 4 and (recurring or (separator == "|" and words <= 2)):
+        if words <= 4 and (
+            recurring or (separator == r"\|" and words <= 2) or (is_named_list and words <= 3)
+        ):
             return lists
     return None
 

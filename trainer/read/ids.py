@@ -32,10 +32,16 @@ class Numbering:
         if pending > max(_PENDING_IDS, 4 * len(self._known)):
             self._merge()
 
+    def numbers(self) -> Array:
+        """Equal where the rows' ids are."""
+        self._merge()
+        if len(self._numbers) != 1:
+            self._numbers = [np.concatenate([np.empty(0, np.int32), *self._numbers])]
+        return self._numbers[0]
+
     def finish(self, kept: Array) -> tuple[pa.Array, Array]:
         """The kept rows' ids, sorted so that row order cannot matter, and each row's number."""
-        self._merge()
-        numbers = np.concatenate([np.empty(0, np.int32), *self._numbers])
+        numbers = self.numbers()
         self._numbers.clear()
         numbers = numbers if kept.all() else numbers[kept]
         used = np.zeros(len(self._known), bool)

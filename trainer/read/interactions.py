@@ -1,4 +1,4 @@
-"""Rows of interactions: who, what, when, and whether it was a like."""
+"""Interactions: who, what, when, and how much of a like each row is."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,14 +8,10 @@ import numpy as np
 import pyarrow as pa
 
 from easerve.compiled import Array
-from easerve.errors import DataError
-from trainer.read import cells as cell
-from trainer.read.columns import Finder, listing
-from trainer.read.ids import Numbering, coded
-from trainer.read.sources import open_table
-from trainer.read.table import Batch, Table
-from trainer.read.tally import Tally
-from trainer.read.times import Times
+from trainer.read.columns import INTERACTION_NAMES, Finder
+from trainer.read.rows import Rows, roles_in
+from trainer.read.sources import open_tables
+from trainer.read.tally import Tally, check_together
 from trainer.recipe import Reading
 
 Clock = Literal["timestamp", "position", None]
@@ -32,104 +28,101 @@ class Interactions:
     weights: Array  # 0 for a dislike or a return
     times: Array
     clock: Clock
-    tally: Tally
+    titles: dict[str, str]  # each item's most frequent
+    tallies: list[Tally]
 
 
-def read_interactions(path: Path, reading: Reading, *, judged: bool = True) -> Interactions:
-    """`judged` is off for histories to score, which need not hold a single like."""
-    finder = Finder(reading.column)
-    table = open_table(path, finder, reading)
-    roles = _roles(table, finder, reading)
-    tally = Tally(table.name)
-    users, items = Numbering(), Numbering()
-    times = Times(f"{table.name}, column {roles.get('timestamp')}", reading.date_order)
-    parts: dict[str, list[Array]] = {}
-    for batch in table.batches(list(roles.values())):
-        user_ids, item_ids = (coded(batch.cells[roles[role]]) for role in ("user_id", "item_id"))
-        kept = _named_rows(batch, _missing(user_ids), _missing(item_ids), tally)
-        cells, lines = batch.cells, batch.lines
-        if not kept.all():
-            cells, lines = cells.filter(kept), lines[kept]
-            user_ids, item_ids = user_ids.filter(kept), item_ids.filter(kept)
-        users.add(user_ids)
-        items.add(item_ids)
-        parts.setdefault("lines", []).append(lines.astype(np.uint32))
-        if "timestamp" in roles:
-            times.add(cells[roles["timestamp"]], lines)
-        for role in roles.keys() & {"position", "rating", "quantity"}:
-            kind = np.float64 if role == "position" else np.float32
-            parts.setdefault(role, []).append(cell.numbers(cells[roles[role]]).astype(kind))
-    if not parts:
-        tally.check()
-    columns = {name: np.concatenate(parts.pop(name)) for name in list(parts)}
-    lines = columns.pop("lines")
-    if "timestamp" in roles:
-        columns["timestamp"] = times.settle()
+class _Sieve:
+    """Takes rows out of `kept`, and tells the tally of the table that each came from."""
 
-    kept = np.ones(len(lines), bool)
+    def __init__(self, rows: Rows, lines: Array) -> None:
+        self.kept = np.ones(len(lines), bool)
+        ends = np.cumsum(rows.counts)
+        self.tables = list(zip(rows.tallies, map(slice, ends - rows.counts, ends), strict=True))
+        self._lines = lines
+
+    def drop(self, why: str, marked: Array, unreadable: bool = False) -> None:
+        marked = marked & self.kept
+        for tally, own in self.tables:
+            tally.skip(why, self._lines[own][marked[own]], unreadable)
+        self.kept &= ~marked
+
+
+def read_interactions(
+    location: str | Path,
+    reading: Reading,
+    *,
+    memory: float = np.inf,
+    wants_titles: bool = False,
+    needs_likes: bool = True,
+) -> Interactions:
+    finder = Finder(INTERACTION_NAMES, "--column", reading.column)
+    finder.refuse_unknown_roles()
+    rows = Rows(reading, memory, wants_titles)
+    for table in open_tables(reading.interactions_source(str(location)), finder, reading.encoding):
+        rows.add(table, roles_in(table, finder, reading))
+    if not sum(rows.counts):
+        check_together(rows.tallies)
+    columns = rows.columns()
+    sieve = _Sieve(rows, columns.pop("lines"))
     for role, values in columns.items():
-        unreadable = kept & np.isnan(values)
-        tally.skip(f"with an unreadable {roles[role]}", lines[unreadable], unreadable=True)
-        kept &= ~unreadable
-    liked = _likes(columns, kept, lines, reading, tally)
-    tally.kept = int((liked if judged else kept).sum())
-    tally.check()
+        sieve.drop(f"with an unreadable {role}", np.isnan(values), unreadable=True)
+    clock: Clock = "position" if "position" in columns else None
+    clock = "timestamp" if "timestamp" in columns else clock
+    times = columns.pop(clock) if clock else np.zeros(len(sieve.kept))
+    if reading.window_days and sieve.kept.any():
+        if clock != "timestamp":
+            raise finder.missing(table, "timestamp")
+        oldest = _newest(times[sieve.kept]) - reading.window_days * 86400
+        sieve.drop(f"over {reading.window_days:g} days old", times < oldest)
+    if "quantity" in columns:
+        sieve.drop("returning only part of a purchase", _partial_returns(rows, columns, sieve.kept))
 
-    clock: Clock = "timestamp" if "timestamp" in roles else None
-    clock = "position" if "position" in roles else clock
-    moments = columns[clock] if clock else np.zeros(len(kept))
-    user_ids, user_numbers = users.finish(kept)
-    item_ids, item_numbers = items.finish(kept)
-    if not kept.all():
-        liked, moments = liked[kept], moments[kept]
-    weights = liked.astype(np.float32)
+    present = sieve.kept.copy()
+    weights = _weights(columns, reading, sieve)
+    for tally, own in sieve.tables:
+        tally.kept = int((sieve.kept if needs_likes else present)[own].sum())
+    check_together(rows.tallies)
+    del sieve, columns
+    user_ids, users = rows.users.finish(present)
+    item_ids, items = rows.items.finish(present)
+    if not present.all():
+        weights, times = weights[present], times[present]
+    by_count = sorted(rows.titles, key=lambda pair: (rows.titles[pair], pair[1]))
     return Interactions(
-        user_ids, item_ids, user_numbers, item_numbers, weights, moments, clock, tally
+        user_ids, item_ids, users, items, weights, times, clock, dict(by_count), rows.tallies
     )
 
 
-def _roles(table: Table, finder: Finder, reading: Reading) -> dict[str, str]:
-    finder.check_given(table)
-    roles = {role: finder.require(table, role) for role in ("user_id", "item_id")}
-    for role in ("timestamp", "position", "rating", "quantity"):
-        if column := finder.find(table, role):
-            roles[role] = column
-    if "timestamp" in roles:
-        roles.pop("position", None)
-    if reading.min_rating is not None and "rating" not in roles:
-        raise DataError(
-            f"--min-rating needs a rating column, and {table.name} has none. {listing(table)}"
-        )
-    return roles
+def _newest(times: Array) -> float:
+    """A mistyped date in the future must not push all the others out of the window."""
+    past = times[times <= np.datetime64("now").astype(float) + 86400]
+    return (past if len(past) else times).max()
 
 
-def _missing(ids: pa.DictionaryArray) -> Array:
-    return cell.blank(ids.dictionary)[ids.indices.to_numpy()]
+def _partial_returns(rows: Rows, columns: dict[str, Array], kept: Array) -> Array:
+    """Rows that take nothing, or give back less than that user has bought of that item."""
+    quantities = columns["quantity"]
+    returns = kept & (quantities <= 0)
+    if returns.any():
+        users, items = rows.users.numbers(), rows.items.numbers()
+        involved = np.flatnonzero(kept & np.isin(users, users[returns], kind="table"))
+        pairs = (users[involved].astype(np.int64) << 32) + items[involved]
+        pair_of = np.unique(pairs, return_inverse=True)[1]
+        returns[involved] &= np.bincount(pair_of, quantities[involved])[pair_of] > 0
+    return returns
 
 
-def _named_rows(batch: Batch, no_user: Array, no_item: Array, tally: Tally) -> Array:
-    tally.read += len(batch.lines) + len(batch.broken)
-    tally.skip("with more cells than the header", np.array(batch.broken), unreadable=True)
-    tally.skip("blank", batch.lines[no_user & no_item])
-    tally.skip("without an item", batch.lines[no_item & ~no_user])
-    tally.skip("without a user", batch.lines[no_user & ~no_item])
-    return ~(no_user | no_item)
-
-
-def _likes(
-    columns: dict[str, Array], kept: Array, lines: Array, reading: Reading, tally: Tally
-) -> Array:
-    liked = kept.copy()
+def _weights(columns: dict[str, Array], reading: Reading, sieve: _Sieve) -> Array:
+    """What is dropped here stays in the histories with weight 0, so that it counts as seen."""
     if "quantity" in columns:
-        returned = liked & (columns["quantity"] <= 0)
-        tally.skip("returned or of zero quantity: seen, not liked", lines[returned])
-        liked &= ~returned
-    if "rating" in columns and kept.any():
+        sieve.drop("returned, refunded or of zero quantity: seen only", columns["quantity"] <= 0)
+    if "event" in columns:
+        sieve.drop("of events that weigh 0: seen only", columns["event"] == 0)
+    if "rating" in columns:
         ratings, lowest = columns["rating"], reading.min_rating
         if lowest is None:
-            highest = ratings[kept].max()
-            lowest = 0.8 * next((top for top in (1, 5, 10, 100) if highest <= top), float(highest))
-        low = liked & (ratings < np.float32(lowest))
-        tally.skip(f"rated under {lowest:g}: seen, not liked", lines[low])
-        liked &= ~low
-    return liked
+            highest = float(ratings.max(initial=0, where=sieve.kept & np.isfinite(ratings)))
+            lowest = 0.8 * next((top for top in (1, 5, 10, 100) if highest <= top), highest)
+        sieve.drop(f"rated under {lowest:g}: seen only", ratings < np.float32(lowest))
+    return sieve.kept * columns.get("event", np.float32(1))

@@ -1,66 +1,115 @@
-"""The items file, as one row an item with typed fields."""
+"""The items file as a table of products: one row each, with typed fields."""
 
-from pathlib import Path
+import re
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from easerve.compiled import Array
 from easerve.errors import DataError
 from trainer.read import cells as cell
-from trainer.read.columns import Finder
+from trainer.read.columns import INTERACTION_NAMES, ITEM_NAMES, WEIGHT_NAMES, Finder
 from trainer.read.fields import typed
-from trainer.read.sources import open_table
-from trainer.read.tally import Tally
+from trainer.read.products import Grouping, grouping_of
+from trainer.read.selling import in_stock, is_published
+from trainer.read.sources import open_tables
+from trainer.read.table import Table
+from trainer.read.tally import Tally, check_together
 from trainer.recipe import Reading
+from trainer.source import Source
+
+_RENAMED = ("title", "image", "price", "stock")  # so that every shop's pages can rely on them
 
 
-def read_items(path: Path, reading: Reading) -> tuple[pa.Table, Tally]:
-    """`item_id`, distinct, and then every column that holds something."""
-    finder = Finder(reading.column)
-    table = open_table(path, finder, reading)
-    id_column = finder.require(table, "item_id", last_resort="id")
-    tally = Tally(table.name)
-    batches = list(table.batches(table.columns))
-    if not batches:
-        tally.check()
-    for batch in batches:
-        tally.read += len(batch.lines) + len(batch.broken)
-        tally.skip("with more cells than the header", np.array(batch.broken), unreadable=True)
-    lines = np.concatenate([batch.lines for batch in batches])
-    order = np.argsort(lines, kind="stable")
-    rows, lines = pa.concat_batches([batch.cells for batch in batches]).take(order), lines[order]
-
-    ids = cell.text(rows[id_column])
-    named = ~cell.blank(ids)
-    tally.skip("without an item", lines[~named])
-    first = cell.floats(pc.index_in(ids, value_set=ids)) == np.arange(len(ids))
-    tally.skip("repeating an earlier item", lines[named & ~first])
-    kept = named & first
-    tally.kept = int(kept.sum())
-    tally.check()
-
-    fields = {"item_id": ids.filter(kept)}
-    for name in table.columns:
-        if name not in (id_column, "item_id"):
-            label = f"{table.name}, column {name}"
-            field = typed(rows[name].filter(kept), lines[kept], label, reading)
-            if field.null_count < len(field):
-                fields[name] = field
-    return pa.table(fields), tally
+@dataclass(frozen=True)
+class Items:
+    table: pa.Table  # `item_id`, distinct, and then the fields
+    published: Array
+    aliases: dict[str, str]  # a variant's SKU, or any other id, and its product
+    tallies: list[Tally]
 
 
-def read_user_weights(path: Path, reading: Reading) -> dict[str, float]:
-    finder = Finder(reading.column)
-    table = open_table(path, finder, reading)
-    user_column, weight_column = (finder.require(table, role) for role in ("user_id", "weight"))
+def read_items(source: Source, reading: Reading) -> Items:
+    finder = Finder(ITEM_NAMES, "--item-column", reading.item_column)
+    parts = [_rows(table, finder) for table in open_tables(source, finder, reading.encoding)]
+    tallies = [tally for *_, tally in parts]
+    check_together(tallies)
+    rows = pa.concat_tables([rows for rows, *_ in parts], promote_options="permissive")
+    rows = rows.combine_chunks().to_batches()[0]
+    lines, roles = np.concatenate([lines for _, lines, _ in parts]), tallies[0].columns
+
+    table = Table(tallies[0].source, rows.column_names, lambda _: iter(()))
+    other_ids = [column for rank in finder.usual(table, "item_id") for column in rank]
+    people = Finder(INTERACTION_NAMES).usual(table, "user_id")  # as in a file of who tagged what
+    grouping = grouping_of(rows, roles, other_ids)
+    unused = {roles.get(role) for role in ("item_id", "parent", "in_stock")}
+    unused |= {*other_ids, *(column for rank in people for column in rank)}
+    names = {
+        column: role for role, column in roles.items() if role in _RENAMED or role not in ITEM_NAMES
+    }
+
+    fields = {"item_id": grouping.ids}
+    for column in sorted(rows.column_names, key=lambda column: column not in names):
+        name = names.get(column) or field_name(column)
+        if column not in unused and name not in fields:
+            label = f"{table.name}, column {column}"
+            values = typed(rows[column], lines, label, reading, is_title=name == "title")
+            if values.null_count < len(values):
+                fields[name] = grouping.merged(values, name)
+    if (stocked := in_stock(rows, roles, grouping)) is not None:
+        fields["in_stock"] = pa.array(stocked)
+    return Items(pa.table(fields), _published(rows, roles, grouping), grouping.aliases, tallies)
+
+
+def field_name(column: str) -> str:
+    """A name that a filter can use: `Body (HTML)` is `body_html`."""
+    return re.sub(r"\W+", "_", column.lower()).strip("_") or "field"
+
+
+def _published(rows: pa.RecordBatch, roles: dict[str, str], grouping: Grouping) -> Array:
+    """A product's own row decides. Without one, any published variant will do."""
+    published = is_published(rows, roles)
+    return grouping.any(published) & ~grouping.any(grouping.is_own & ~published)
+
+
+def _rows(table: Table, finder: Finder) -> tuple[pa.Table, Array, Tally]:
+    roles = finder.roles(table)
+    if "item_id" not in roles and "parent" not in roles:
+        raise finder.missing(table, "item_id")
+    ids = [roles[role] for role in ("item_id", "parent") if role in roles]
+    ids += [column for rank in finder.usual(table, "item_id") for column in rank]
+    tally, parts, lines = Tally(table.name, roles), [], [np.empty(0, np.int64)]
+    for batch in table.batches(table.columns):
+        tally.count(batch)
+        named = ~np.logical_and.reduce([cell.blank(batch.cells[column]) for column in ids])
+        totals = cell.totals(batch.cells.select(ids), named)
+        tally.skip("without an item", batch.lines[~named])
+        tally.skip("of totals", batch.lines[totals])
+        cells = pa.table(batch.cells.filter(named & ~totals))
+        for column in ids:
+            place = cells.column_names.index(column)
+            cells = cells.set_column(place, column, cell.text(cells[column]))
+        parts.append(cells)
+        lines.append(batch.lines[named & ~totals])
+    tally.kept = sum(map(len, parts))
+    rows = pa.concat_tables(parts, promote_options="permissive") if parts else pa.table({})
+    return rows, np.concatenate(lines), tally
+
+
+def read_user_weights(source: Source, reading: Reading) -> dict[str, float]:
+    finder = Finder(WEIGHT_NAMES)
     weights: dict[str, float] = {}
-    for batch in table.batches([user_column, weight_column]):
-        users, values = (
-            cell.text(batch.cells[user_column]),
-            cell.numbers(batch.cells[weight_column]),
-        )
-        for line in [*batch.broken, *batch.lines[~cell.blank(users) & ~(values >= 0)]]:
-            raise DataError(f"{table.name}, line {line}: a weight must be a number, 0 or more.")
-        weights.update(zip(users.to_pylist(), values.tolist(), strict=True))
+    for table in open_tables(source, finder, reading.encoding):
+        roles = finder.roles(table)
+        for role in WEIGHT_NAMES.keys() - roles.keys():
+            raise finder.missing(table, role)
+        for batch in table.batches(list(roles.values())):
+            users = cell.text(batch.cells[roles["user_id"]])
+            values = cell.numbers(batch.cells[roles["weight"]])
+            unreadable = cell.flags(pc.not_equal(users, "")) & ~(values >= 0)
+            for line in [*batch.broken, *batch.lines[unreadable]]:
+                raise DataError(f"{table.name}, line {line}: a weight must be a number, 0 or more.")
+            weights.update(zip(users.to_pylist(), values.tolist(), strict=True))
     return weights

@@ -1,43 +1,59 @@
-"""Open any source as a `Table`, and turn its library's errors into ours."""
+"""Open any source as tables, and turn its library's errors into ours."""
 
 import csv
+import glob
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from easerve.errors import DataError
 from trainer.read.columns import Finder
 from trainer.read.delimited import open_delimited
-from trainer.read.table import BATCH_ROWS, Batch, Table, numbered
-from trainer.recipe import Reading
+from trainer.read.formats import open_json_lines, open_parquet, open_spreadsheet
+from trainer.read.table import Batch, Table
+from trainer.source import Source
 
 
-def open_table(path: Path, finder: Finder, reading: Reading) -> Table:
-    if not path.is_file():
-        raise DataError(f"There is no file at {path}.")
+def open_tables(source: Source, finder: Finder, encoding: str | None) -> Iterator[Table]:
+    """One table for a file or a query, and one for each file that a pattern matches."""
+    if source.is_database:
+        from trainer.read.sql import open_query
+
+        yield open_query(source)
+    else:
+        for path in files_of(source):
+            yield _open_file(path, finder, encoding)
+
+
+def files_of(source: Source) -> list[Path]:
+    names = [source.location]
+    if not Path(source.location).is_file():
+        names = sorted(glob.glob(source.location, recursive=True))  # noqa: PTH207
+    if paths := [Path(name) for name in names if Path(name).is_file()]:
+        return paths
+    raise DataError(f"There is no file at {source.location}.")
+
+
+def _open_file(path: Path, finder: Finder, encoding: str | None) -> Table:
     with _explained(path.name):
-        if path.suffix.lower() in (".parquet", ".pq"):
-            table = _open_parquet(path)
-        else:
-            table = open_delimited(path, finder, reading.encoding)
+        match path.name.lower().removesuffix(".gz").rpartition(".")[2]:
+            case "parquet" | "pq":
+                table = open_parquet(path)
+            case "jsonl" | "ndjson" | "json":
+                table = open_json_lines(path)
+            case "xlsx" | "xlsm" | "xls" | "ods":
+                table = open_spreadsheet(path, finder)
+            case _:
+                table = open_delimited(path, finder, encoding)
 
     def batches(wanted: list[str]) -> Iterator[Batch]:
         with _explained(path.name):
-            yield from table.batches(list(dict.fromkeys(wanted)))
+            yield from table.batches(wanted)
 
     return replace(table, batches=batches)
-
-
-def _open_parquet(path: Path) -> Table:
-    def batches(wanted: list[str]) -> Iterator[Batch]:
-        with pq.ParquetFile(path) as file:
-            yield from numbered(file.iter_batches(BATCH_ROWS, columns=wanted))
-
-    return Table(path.name, pq.read_schema(path).names, batches)
 
 
 @contextmanager

@@ -10,12 +10,13 @@ import pyarrow as pa
 from easerve.compiled import Array
 
 BATCH_ROWS = 2**18
+HEADER_WITHIN = 50  # rows
 
 
 class Batch(NamedTuple):
     cells: pa.RecordBatch
     lines: Array  # each row's number, as a spreadsheet would show it
-    broken: tuple[int, ...] = ()  # lines that have more cells than the header
+    broken: tuple[int, ...] = ()  # lines that cannot be split into these columns
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ class Times:
     """One column, read a batch at a time: only all of it can say whether days come first."""
 
     def __init__(self, label: str, order: str | None) -> None:
-        self._label, self._order = label, order
+        self.label, self._order = label, order
         self._typical: float | None = None
         self._readings: list[tuple[Array, Array]] = []
         self._doubt = ""
@@ -35,7 +35,7 @@ class Times:
         day_first, month_first = self._read(cells)
         if day_first is not month_first and not self._doubt:
             for row in np.flatnonzero(np.abs(day_first - month_first) > 0)[:1]:
-                self._doubt = f"line {lines[row]}: {cells[row].as_py()!r}"
+                self._doubt = f"{self.label}, line {lines[row]}: {cells[row].as_py()!r}"
         self._readings.append((day_first, month_first))
 
     def settle(self) -> Array:
@@ -45,7 +45,7 @@ class Times:
         ]
         if not self._order and self._doubt and failures[0] == failures[1]:
             raise DataError(
-                f"{self._label}, {self._doubt} could have the day or the month first, and no other "
+                f"{self._doubt} could have the day or the month first, and no other "
                 "date settles it. Add --date-order day-first or --date-order month-first."
             )
         side = self._order == "month-first" if self._order else failures[1] < failures[0]
@@ -67,7 +67,7 @@ class Times:
                 cells[:8].cast(kind)
                 return (_seconds(cells.cast(kind)),) * 2
         coded = cells.dictionary_encode()
-        day_first, month_first = self._read_distinct(coded.dictionary)
+        day_first, month_first = self._read_distinct(pc.utf8_normalize(coded.dictionary, "NFKC"))
         rows = coded.indices.to_numpy()
         if np.array_equal(day_first, month_first, equal_nan=True):
             return (day_first[rows],) * 2

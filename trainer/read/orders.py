@@ -1,0 +1,79 @@
+"""Order exports: cells that stand once for a whole order, and who an order belongs to."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from easerve.compiled import Array
+from trainer.read import cells as cell
+from trainer.read.table import BATCH_ROWS, Batch
+
+USER_ROLES = ("user_id", "email", "session_id", "order_id")  # the first that a row has is its user
+_ORDER_LEVEL = (*USER_ROLES, "timestamp", "status", "cancelled")
+_NOBODY = pa.array(["", "guest", "anonymous", "null", "none", "nan", "n/a", "#n/a", "\\n"])
+
+
+def filled(batches: Iterator[Batch]) -> Iterator[Batch]:
+    """Give each row of an order the order-level cells that any of its neighbouring rows has."""
+    held: Batch | None = None  # the last order so far, which may go on in the next batch
+    for batch in batches:
+        if held is not None and held.cells.schema == batch.cells.schema:
+            cells = pa.concat_batches([held.cells, batch.cells])
+            batch = Batch(cells, np.append(held.lines, batch.lines), batch.broken)
+        elif held is not None:
+            yield held
+        starts = _order_starts(batch.cells)
+        cells, last = _fill(batch.cells, starts), int(np.flatnonzero(starts).max(initial=0))
+        last = len(cells) if len(cells) - last > BATCH_ROWS else last
+        yield Batch(cells[:last], batch.lines[:last], batch.broken)
+        held = Batch(cells[last:], batch.lines[last:])
+    if held is not None:
+        yield held
+
+
+def users_of(cells: pa.RecordBatch) -> pa.Array:
+    """The customer, else the e-mail address, else the session or the order. Empty if none."""
+    roles = [role for role in USER_ROLES if role in cells.column_names]
+    if roles == ["user_id"]:
+        return cells["user_id"]
+    options = []
+    for role in roles:
+        values = cell.text(cells[role])
+        nobody = is_nobody(values)
+        if role == "user_id" and {"email", "order_id"} & set(roles):
+            nobody = pc.or_(nobody, pc.equal(values, "0"))  # WooCommerce's guest
+        elif role == "email":
+            values = pc.utf8_lower(values)
+        elif role != "user_id" and len(roles) > 1:
+            values = pc.binary_join_element_wise(role.removesuffix("_id"), values, ":")
+        options.append(pc.if_else(nobody, None, values))
+    return pc.coalesce(*options, "")
+
+
+def is_nobody(users: pa.Array) -> pa.Array:
+    return pc.is_in(pc.ascii_lower(users), _NOBODY)
+
+
+def _order_starts(cells: pa.RecordBatch) -> Array:
+    orders = cell.text(cells["order_id"])
+    unnamed = cell.blank(orders)
+    starts = np.ones(len(orders), bool)
+    starts[1:] = cell.flags(pc.not_equal(orders[1:], orders[:-1])) | unnamed[1:]
+    if "timestamp" in cells.column_names and unnamed.any():
+        # Some exports leave even the order's number off its later rows.
+        order_level = [cell.blank(cells[r]) for r in _ORDER_LEVEL if r in cells.column_names]
+        starts[1:] &= ~np.logical_and.reduce(order_level)[1:]
+    return starts
+
+
+def _fill(cells: pa.RecordBatch, starts: Array) -> pa.RecordBatch:
+    orders, rows = np.cumsum(starts) - 1, np.arange(len(starts))
+    for place, role in enumerate(cells.column_names):
+        if role in _ORDER_LEVEL and (blank := cell.blank(cells[role])).any():
+            donors = np.full(len(starts), -1)
+            donors[orders[~blank]] = rows[~blank]
+            sources = np.where(blank & (donors[orders] >= 0), donors[orders], rows)
+            cells = cells.set_column(place, role, cells[role].take(sources))
+    return cells
