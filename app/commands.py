@@ -1,6 +1,7 @@
 """The service's commands. Each imports what it runs, so that `--help` stays instant."""
 
 import json
+import os
 import socket
 import sys
 import threading
@@ -54,9 +55,10 @@ def demo(*, host: str | None = None, port: int | None = None) -> None:
     from app import server
     from easerve.registry import Registry
 
+    os.environ.setdefault("EASERVE_PUBLIC_FIELDS", "title,brand,category,price")
     settings = load_settings(host=host, port=port, home=load_settings().home / "demo")
     server.check(settings)
-    registry = Registry(settings.home)
+    registry = Registry(settings)
     if registry.current() is None:
         with child(settings.home, "train-sample") as process:
             if process.wait():

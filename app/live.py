@@ -1,24 +1,36 @@
-"""The model being served, swapped whenever the registry points to a new one."""
+"""The model being served: the registry's current version, with the item changes laid over it."""
 
-import asyncio
 import logging
+import os
+import threading
 import time
 
+from pydantic import TypeAdapter
+
 from app.problems import Problem
-from easerve.errors import ModelError
+from easerve.errors import EaserveError
+from easerve.model.changes import Change, changed
 from easerve.model.version import Model
 from easerve.registry import Registry
+from easerve.settings import Settings
+from easerve.state.changes import changes_since
+from easerve.state.database import Database
 
-POLL_SECONDS = 0.5
 RETRY_SECONDS = 10
+_SAVED = TypeAdapter(tuple[dict[str, Change], int])
 log = logging.getLogger(__name__)
 
 
 class LiveModel:
-    def __init__(self, registry: Registry) -> None:
+    def __init__(self, settings: Settings, registry: Registry, database: Database) -> None:
         self.model: Model | None = None
-        self._registry = registry
-        self._retry_at: dict[str | None, float] = {}
+        self.changes: dict[str, Change] = {}
+        self._registry, self._database = registry, database
+        self._saved = settings.home / "item-changes.json"
+        self._version: Model | None = None
+        self._revision: int | None = None  # None until the changes are known
+        self._retry_at: dict[str, float] = {}
+        self._composing, self._reading = threading.Lock(), threading.Lock()
 
     def require(self) -> Model:
         """A request calls this once and keeps the result, so it never mixes two versions."""
@@ -26,24 +38,45 @@ class LiveModel:
             raise Problem(503, "no_model", "No model is loaded yet. Run `easerve train`.")
         return self.model
 
-    async def follow(self) -> None:
-        while True:
-            await asyncio.sleep(POLL_SECONDS)
-            await asyncio.to_thread(self.refresh)
+    def read_model(self) -> None:
+        version = self._registry.current()
+        serving = self._version.manifest.version if self._version else None
+        if version in (None, serving) or time.monotonic() < self._retry_at.get(version, 0):
+            return
+        self._retry_at = {version: time.monotonic() + RETRY_SECONDS}
+        model = self._registry.load(version)
+        model.warm_up()
+        self._version, self._retry_at = model, {}
+        self._compose()
+        log.info("Serving model %s", version)
 
-    def refresh(self) -> None:
-        version = None
+    def read_changes(self) -> None:
+        """A copy in the home keeps hidden items hidden if a restart finds the database down."""
+        with self._reading:
+            try:
+                new, revision = changes_since(self._database, self._revision or 0)
+            except EaserveError:
+                if self._revision is None and self._saved.exists():
+                    self.changes, self._revision = _SAVED.validate_json(self._saved.read_bytes())
+                    self._compose()
+                raise
+            if revision != self._revision:
+                self.changes, self._revision = self.changes | new, revision
+                self._compose()
+                self._save(revision)
+
+    def _compose(self) -> None:
+        with self._composing:
+            if self._version and self._revision is not None:
+                revision = str(self._revision)
+                model = changed(self._version, self.changes, revision)
+                model.recommend(history=model.catalogue.ids[:1])  # builds its ranker
+                self.model = model
+
+    def _save(self, revision: int) -> None:
+        draft = self._saved.with_suffix(f".{os.getpid()}")
         try:
-            version = self._registry.current()
-            serving = self.model.manifest.version if self.model else None
-            if version in (None, serving) or time.monotonic() < self._retry_at.get(version, 0):
-                return
-            model = self._registry.load(version)
-            model.warm_up()
-        except Exception as error:  # whatever is wrong with the new one, the old one stays
-            self._retry_at = {version: time.monotonic() + RETRY_SECONDS}
-            expected = isinstance(error, ModelError | OSError)
-            log.error("Cannot load the current model: %s", error, exc_info=not expected)
-        else:
-            self.model = model
-            log.info("Serving model %s", version)
+            draft.write_bytes(_SAVED.dump_json((self.changes, revision)))
+            draft.replace(self._saved)
+        except OSError as error:
+            log.warning("Cannot save a copy of the item changes: %s", error)

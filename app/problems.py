@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from easerve.errors import StateError, describe_invalid
+from easerve.errors import RequestError, StateError, describe_invalid
 
 MEDIA_TYPE = "application/problem+json"
 log = logging.getLogger(__name__)
@@ -34,8 +34,20 @@ class Problem(Exception):
         self.document = ProblemDocument(title=title, status=status, code=code, detail=detail)
         self.headers = headers
 
+    def response(self) -> Response:
+        return Response(
+            self.document.model_dump_json(), self.document.status, self.headers, MEDIA_TYPE
+        )
 
-EXPECTED_ERRORS = (Problem, RequestValidationError, HTTPException, ClientDisconnect, StateError)
+
+EXPECTED_ERRORS = (
+    Problem,
+    RequestError,
+    RequestValidationError,
+    HTTPException,
+    ClientDisconnect,
+    StateError,
+)
 
 
 def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
@@ -50,17 +62,17 @@ def answer_errors_as_problems(app: FastAPI) -> None:
 
 
 async def problem_response(request: Request, error: Exception) -> Response:
-    problem = _as_problem(error)
-    document = problem.document
-    return Response(document.model_dump_json(), document.status, problem.headers, MEDIA_TYPE)
+    return as_problem(error).response()
 
 
-def _as_problem(error: Exception) -> Problem:
+def as_problem(error: Exception) -> Problem:
     match error:
         case Problem():
             return error
+        case RequestError():
+            return Problem(422, error.code, _printable(str(error)))
         case RequestValidationError():
-            return Problem(422, "invalid_request", describe_invalid(error.errors()))
+            return Problem(422, "invalid_request", _printable(describe_invalid(error.errors())))
         case HTTPException(status_code=413):
             return Problem(413, "body_too_large", "The body is over 1 MiB. Send less at once.")
         case HTTPException():
@@ -73,3 +85,8 @@ def _as_problem(error: Exception) -> Problem:
             log.error("%s", error)
             return Problem(503, "state_unavailable", "The state database is down. Try again.")
     return Problem(500, "internal_error", "Something failed here. The service's log has the cause.")
+
+
+def _printable(detail: str) -> str:
+    """A message can quote the caller, who can send any length, and half of a surrogate pair."""
+    return detail[:2000].encode(errors="replace").decode()

@@ -4,19 +4,24 @@ from dataclasses import dataclass
 
 from fastapi import Request
 
+from app.access.callers import Credentials
 from app.cache.responses import ResponseCache
+from app.events.users import Users
 from app.live import LiveModel
 from app.recommend.answering import Answering
+from easerve.registry import Registry
 from easerve.state.database import Database
 
 
 @dataclass(frozen=True)
 class Resources:
+    registry: Registry
+    database: Database
     live: LiveModel
     cache: ResponseCache
+    users: Users
     answering: Answering
-    database: Database
-    api_key: str
+    credentials: Credentials
 
 
 def resources(request: Request) -> Resources:

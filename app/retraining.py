@@ -1,24 +1,27 @@
 """Ask for a retrain, and follow it. A worker does the training."""
 
-from fastapi import APIRouter, Depends, Request
+from fastapi import Request
 
-from app.access import require_key
+from app.access.routes import keyed_router
 from app.problems import Problem, documented
 from app.resources import resources
 from easerve.state.documents import stored_recipe
 from easerve.state.jobs import Job, Jobs
 
-router = APIRouter(
-    tags=["retraining"], dependencies=[Depends(require_key)], responses=documented(401, 503)
-)
+router = keyed_router("retraining")
 
 
 @router.post("/retrain", status_code=202, responses=documented(409))
 def retrain(request: Request) -> Job:
     """Train again from the sources and options of the last `easerve train`."""
-    database = resources(request).database
-    if stored_recipe(database) is None:
-        raise Problem(409, "no_recipe", "There is nothing to repeat. Run `easerve train` once.")
+    service = resources(request)
+    database = service.database
+    if stored_recipe(database) is None and not service.users.store.any_real():
+        raise Problem(
+            409,
+            "no_recipe",
+            "There is nothing to repeat. Run `easerve train` once, or post events.",
+        )
     return Jobs(database).request()
 
 

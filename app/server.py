@@ -1,18 +1,27 @@
 """Run the application on uvicorn."""
 
+import gc
 import os
 import socket
 from contextlib import ExitStack
 from copy import deepcopy
 
 import uvicorn
+from fastapi import FastAPI
 from redis.connection import parse_url
 
-from app.access import api_key
+from app.access.keys import api_key
+from app.service import create_app
 from easerve.errors import SettingsError
 from easerve.processes import child
 from easerve.settings import Settings
 from easerve.state.database import Database
+
+
+def application() -> FastAPI:
+    app = create_app()
+    gc.freeze()  # or each full collection walks every import, and stalls requests
+    return app
 
 
 def check(settings: Settings) -> None:
@@ -29,7 +38,7 @@ def check(settings: Settings) -> None:
         parse_url(settings.redis_url.get_secret_value() if settings.redis_url else "redis://")
     except ValueError:
         raise SettingsError("EASERVE_REDIS_URL must look like redis://host:6379/0.") from None
-    with Database(settings.home):
+    with Database(settings):
         api_key(settings)
 
 
@@ -41,7 +50,7 @@ def run(settings: Settings, with_worker: bool) -> None:
         if with_worker:
             stack.enter_context(child(settings.home, "worker"))
         uvicorn.run(
-            "app.service:create_app",
+            "app.server:application",
             factory=True,
             host=settings.host,
             port=settings.port,

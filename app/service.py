@@ -1,21 +1,29 @@
 """The FastAPI application."""
 
 import asyncio
-import gc
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 
 from fastapi import FastAPI
+from fastapi.middleware import Middleware
+from fastapi.middleware.cors import CORSMiddleware
 
 from app import health, retraining
-from app.access import api_key
+from app.access import routes as access
+from app.access.callers import Credentials, Door
+from app.access.keys import api_key
 from app.cache.responses import ResponseCache
 from app.cache.shared import SharedCache
+from app.catalogue import routes as catalogue
 from app.direct import Direct
+from app.envelope import Envelope
+from app.events import routes as events
+from app.events.users import Users
 from app.limits import BodyLimit
 from app.live import LiveModel
-from app.problems import answer_errors_as_problems
+from app.polling import Poll
+from app.problems import answer_errors_as_problems, documented
 from app.recommend import routes as recommend
 from app.recommend.answering import Answering
 from app.resources import Resources
@@ -23,40 +31,74 @@ from easerve.registry import Registry
 from easerve.settings import Settings, load_settings
 from easerve.state.database import Database
 
+ROUTERS = (
+    recommend.router,
+    recommend.batch_router,
+    events.router,
+    events.erasure_router,
+    access.router,
+    catalogue.router,
+    retraining.router,
+    health.router,
+)
+
 
 def create_app(settings: Settings | None = None) -> FastAPI:
     settings = settings or load_settings()
+    credentials = Credentials(api_key(settings))
+    app = FastAPI(
+        title="easerve",
+        version=version("easerve"),
+        lifespan=lambda _: _running(settings, credentials),
+        responses=documented(400, 401, 404, 413, 422, 429),
+        generate_unique_id_function=lambda route: route.name,
+        separate_input_output_schemas=False,
+        redoc_url=None,
+        middleware=[
+            Middleware(Envelope),
+            Middleware(
+                CORSMiddleware,
+                allow_origins=settings.cors_origins,
+                allow_methods=["GET", "POST"],
+                allow_headers=["Authorization"],
+                expose_headers=["X-Cache", "Retry-After"],
+                max_age=7200,
+            ),
+            Middleware(Door, credentials=credentials, per_minute=settings.rate_limit),
+            Middleware(BodyLimit),
+            Middleware(Direct, path="/recommend", endpoint=recommend.recommend),
+        ],
+    )
+    answer_errors_as_problems(app)
+    for router in ROUTERS:
+        app.include_router(router)
+    return app
 
-    @asynccontextmanager
-    async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Resources]]:
-        live = LiveModel(Registry(settings.home))
-        await asyncio.to_thread(live.refresh)
-        tasks = [asyncio.create_task(live.follow())]
+
+@asynccontextmanager
+async def _running(
+    settings: Settings, credentials: Credentials
+) -> AsyncIterator[dict[str, Resources]]:
+    with Database(settings) as database:
+        registry, users = Registry(settings), Users(database, settings.event_days)
+        live = LiveModel(settings, registry, database)
+        polls = Poll(live.read_changes, 0.25), Poll(live.read_model, 0.5)
+        await asyncio.gather(*(poll.once() for poll in polls))
+        tasks = [asyncio.create_task(poll.forever()) for poll in polls]
         shared = None
         if settings.redis_url:
             shared = SharedCache(settings.redis_url.get_secret_value(), settings.cache_seconds)
             await shared.connect()
             tasks.append(asyncio.create_task(shared.run()))
         cache = ResponseCache(settings.cache_megabytes, shared)
-        answering = Answering(settings.solves_at_once, settings.solve_seconds)
+        answering = Answering(cache, users, settings)
         try:
-            with Database(settings.home) as database:
-                gc.freeze()  # or each full collection walks every import, and stalls requests
-                yield {"resources": Resources(live, cache, answering, database, api_key(settings))}
+            yield {
+                "resources": Resources(
+                    registry, database, live, cache, users, answering, credentials
+                )
+            }
         finally:
             for task in tasks:
                 task.cancel()
             await asyncio.wait(tasks)
-
-    app = FastAPI(
-        title="easerve",
-        version=version("easerve"),
-        lifespan=lifespan,
-        redoc_url=None,
-    )
-    answer_errors_as_problems(app)
-    app.add_middleware(Direct, path="/recommend", endpoint=recommend.recommend)
-    app.add_middleware(BodyLimit)
-    for feature in (recommend, health, retraining):
-        app.include_router(feature.router)
-    return app

@@ -12,6 +12,7 @@ from benchmarks import recotem
 from benchmarks.harness import EASERVE, arguments, header, row, timed
 from benchmarks.public import accuracy, fixed_split
 from easerve.registry import Registry
+from easerve.settings import Settings
 from trainer.evaluate.report import judge
 from trainer.models.fitter import Fitter, ranker_of
 from trainer.parameters import MIN_USERS
@@ -39,7 +40,7 @@ def trained(args: Namespace, name: str, *options: str) -> float:
     shutil.rmtree(home, ignore_errors=True)
     items = ["--items", folder / "items.parquet"] * (folder / "items.parquet").exists()
     cost = timed(*EASERVE, "train", folder / "train.parquet", "--home", home, *items, *options)
-    model = Registry(home).load()
+    model = Registry(Settings(home=home)).load()
     report = judge(model.ranker, fixed_split(folder, True), ["ndcg@10", "recall@20"])
     figures = (f"{figure.mean:.4f} ±{figure.margin:.4f}" for figure in report.accuracy.values())
     row(name, model.manifest.solver, *figures, f"{cost.seconds:.0f}", f"{cost.gigabytes:.1f}")
@@ -69,7 +70,7 @@ def terms(args: Namespace) -> None:
     header("Data", "NDCG@10", *TERMS)
     for name in SETS:
         split = fixed_split(args.data / name, True)
-        best = Registry(args.scratch / f"auto-{name}").load().manifest.parameters
+        best = Registry(Settings(home=args.scratch / f"auto-{name}")).load().manifest.parameters
         solver = Planner("auto", split.train, MIN_USERS, Solving()).trials().solver(local)
         fitter, scores = Fitter("auto", split.train, MIN_USERS, solver, reuse=True), []
         for off in ((), *TERMS.values()):

@@ -15,6 +15,7 @@ from benchmarks.others import likes
 from benchmarks.public import accuracy, fixed_split
 from benchmarks.serving import requests
 from easerve.registry import Registry
+from easerve.settings import Settings
 from trainer.evaluate.report import report_on
 from trainer.recipe import Solving
 from trainer.training import tune_and_fit
@@ -62,7 +63,7 @@ def memory(args: Namespace) -> None:
     for limit in ("1GB", "2GB", "4GB"):
         source = args.data / "gowalla/train.parquet"
         cost = timed(*EASERVE, "train", source, "--home", home, "--memory", limit)
-        row(limit, f"{cost.gigabytes:.2f}", Registry(home).load().manifest.solver)
+        row(limit, f"{cost.gigabytes:.2f}", Registry(Settings(home=home)).load().manifest.solver)
         shutil.rmtree(home)
 
 
@@ -74,7 +75,7 @@ def scale(args: Namespace) -> None:
         cost = timed(*EASERVE, "train", source, "--home", home, "--model=ease", *settings(l2=80))
         size = sum(path.stat().st_size for path in home.rglob("*"))
         start = time.perf_counter()
-        model = Registry(home).load()
+        model = Registry(Settings(home=home)).load()
         model.warm_up()
         loading = time.perf_counter() - start
         bodies = requests(model, 40_000)

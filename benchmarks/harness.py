@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 import httpx
 
+KEY = "a-key-for-benchmarks"
 HERE = Path(__file__).parent
 EASERVE = (sys.executable, "-m", "easerve")
 
@@ -86,7 +87,10 @@ def redis() -> Iterator[str]:
 def service(home: Path, **env: str) -> Iterator[str]:
     """One easerve worker on core 0."""
     port = free_port()
-    env = {f"EASERVE_{name.upper()}": value for name, value in env.items()}
+    env = {
+        f"EASERVE_{name.upper()}": value
+        for name, value in ({"rate_limit": "off", "api_key": KEY} | env).items()
+    }
     with running(*EASERVE, "serve", "--no-worker", "--home", home, "--port", port, core=0, env=env):
         yield wait_for(f"http://127.0.0.1:{port}", "/health")
 

@@ -52,7 +52,10 @@ def library_report(scoring: others.Scoring, split: Split, metrics: Sequence[str]
         values = np.asarray(scoring(split.users[part]), np.float32)
         offsets = np.arange(len(values) + 1) * size
         scores = Scores(offsets, values.ravel(), np.arange(size, dtype=np.int32), True)
-        lists.append(ranker.top(scores, split.histories.span(part), longest(metrics)).items)
+        seen = split.histories.span(part)
+        lists.append(
+            ranker.top(scores, seen.offsets, seen.items, longest(metrics), ranker.shelf).items
+        )
     return report_on(np.vstack(lists), split, metrics)
 
 

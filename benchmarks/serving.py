@@ -26,6 +26,7 @@ from benchmarks.harness import (
 )
 from easerve.model.version import Model
 from easerve.registry import Registry
+from easerve.settings import Settings
 
 
 def requests(model: Model, count: int = 100_000, length: int = 30) -> list[dict[str, object]]:
@@ -40,10 +41,10 @@ def requests(model: Model, count: int = 100_000, length: int = 30) -> list[dict[
 
 
 def trained(source: Path, home: Path) -> Model:
-    if Registry(home).current() is None:
+    if Registry(Settings(home=home)).current() is None:
         fixed = settings(l2=200, min_users=1)
         timed(*EASERVE, "train", source, "--home", home, "--model=ease", "--solver=exact", *fixed)
-    return Registry(home).load()
+    return Registry(Settings(home=home)).load()
 
 
 def plain(model: Model, bodies: list[dict[str, object]], scratch: Path) -> dict[str, Load]:

@@ -1,1 +1,17 @@
 """What the trainer and the service share: the model, its registry, state and settings."""
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from easerve.loading import load
+
+__all__ = ["load"]
+
+
+def __getattr__(name: str) -> Any:
+    """`load` is imported when it is asked for, so that the command starts without NumPy."""
+    if name != "load":
+        raise AttributeError(name)
+    from easerve.loading import load
+
+    return load

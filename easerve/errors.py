@@ -28,6 +28,14 @@ class StateError(EaserveError):
     """The state database cannot be used."""
 
 
+class RequestError(EaserveError):
+    """A request asks for something that this model cannot give."""
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(message)
+        self.code = code
+
+
 class TimeLimitError(EaserveError):
     """A history was not solved in the time allowed."""
 

@@ -3,12 +3,12 @@
 import secrets
 import shutil
 from datetime import datetime
-from pathlib import Path
 
 from easerve.errors import ModelError
 from easerve.model.folder import flush, read_manifest, read_model, write_model
 from easerve.model.manifest import Manifest
 from easerve.model.version import Model
+from easerve.settings import Settings
 
 
 def version_name(trained_at: datetime) -> str:
@@ -17,8 +17,8 @@ def version_name(trained_at: datetime) -> str:
 
 
 class Registry:
-    def __init__(self, home: Path) -> None:
-        self._folder = home / "models"
+    def __init__(self, settings: Settings) -> None:
+        self._folder = settings.home / "models"
         self._pointer = self._folder / "CURRENT"
 
     def current(self) -> str | None:

@@ -4,9 +4,17 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, Field, SecretStr, ValidationError, field_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    SecretStr,
+    ValidationError,
+    field_validator,
+)
 from pydantic_settings import (
     BaseSettings,
+    NoDecode,
     PydanticBaseSettingsSource,
     SettingsConfigDict,
     TomlConfigSettingsSource,
@@ -15,6 +23,17 @@ from pydantic_settings import (
 from easerve.errors import SettingsError, describe_invalid
 
 AbsolutePath = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+
+
+def _split(names: Any) -> Any:
+    return [n.strip() for n in names.split(",") if n.strip()] if isinstance(names, str) else names
+
+
+def _per_minute(limit: Any) -> Any:
+    return "inf" if limit == "off" else str(limit).removesuffix("/minute")
+
+
+Names = Annotated[list[str], NoDecode, BeforeValidator(_split)]
 
 
 class Settings(BaseSettings):
@@ -31,6 +50,11 @@ class Settings(BaseSettings):
     port: int = Field(8000, ge=1, le=65535)
     workers: int = Field(1, ge=1)
     api_key: SecretStr | None = Field(None, min_length=8)
+    public_fields: Names = ["title"]
+    cors_origins: Names = ["*"]
+    rate_limit: Annotated[float, BeforeValidator(_per_minute)] = Field(3000, ge=1)
+    event_days: float = Field(365, gt=0)
+    database_url: SecretStr | None = None
     redis_url: SecretStr | None = None
     cache_seconds: int = Field(3600, ge=1)
     cache_megabytes: int = Field(64, ge=0)

@@ -2,6 +2,7 @@ import os
 
 import pytest
 from hypothesis import HealthCheck, settings
+from playwright.sync_api import sync_playwright
 
 from tests import servers, shops
 
@@ -33,3 +34,21 @@ def shop(tmp_path):
 def redis(tmp_path):
     with servers.Redis() as server:
         yield server
+
+
+@pytest.fixture
+def client(shop):
+    """Of a service with the shop's model."""
+    shop.train()
+    with shop.client() as client:
+        yield client
+
+
+@pytest.fixture
+def page():
+    """A tab in headless Chromium."""
+    quiet = ["--disable-quic", "--disable-background-networking", "--disable-component-update"]
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=servers.program("chromium"), args=quiet)
+        yield browser.new_page()
+        browser.close()

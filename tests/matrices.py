@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from easerve.model.histories import Histories
+from easerve.model.tags import TagColumn
 from trainer.dataset import Dataset
-from trainer.features import TagColumn
 
 randoms = st.integers(0, 2**32 - 1).map(np.random.default_rng)
 

@@ -45,11 +45,11 @@ class Shop:
         self.orders = folder / "orders.csv"
         self.write_orders(self.rows)
         products = [
-            (f"{aisle}-{item}", f"The {aisle} no. {item}", aisle, 5.5 + item)
+            (f"{aisle}-{item}", f"The {aisle} no. {item}", aisle, 5.5 + item, 1234.5 + item)
             for aisle in AISLES
             for item in range(9)  # nobody has bought number 8
         ]
-        header = ("item_id", "title", "aisle", "price")
+        header = ("item_id", "title", "aisle", "price", "cost")
         self.products = write_csv(folder / "products.csv", [header, *products])
 
     def write_orders(self, rows):
@@ -64,8 +64,10 @@ class Shop:
         )
 
     def train(self, *arguments, **options):
-        registry = Registry(self.home)
-        model = registry.load(train(self.recipe(*arguments, **options), self.home).version)
+        registry = Registry(Settings(home=self.home))
+        model = registry.load(
+            train(self.recipe(*arguments, **options), Settings(home=self.home)).version
+        )
         model.warm_up()
         return model
 

@@ -11,6 +11,7 @@ import psutil
 import pytest
 
 from easerve.registry import Registry
+from easerve.settings import Settings
 from tests.servers import EASERVE, eventually, free_port, running
 
 
@@ -31,7 +32,7 @@ def test_the_demo_prints_a_request_that_works_even_beside_another_app_package(tm
         (worker,) = psutil.Process(demo.pid).children()
         demo.kill()
     eventually(lambda: not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE)
-    assert Registry(tmp_path / ".easerve").current() is None
+    assert Registry(Settings(home=tmp_path / ".easerve")).current() is None
 
 
 def test_train_then_recommend(shop, tmp_path):
@@ -45,7 +46,7 @@ def test_the_worker_can_train_first_on_configured_files(shop):
     env = {"EASERVE_INTERACTIONS": str(shop.orders), "EASERVE_HOME": str(shop.home)}
     with running(*EASERVE, "worker", "--train-first", env=env):
         eventually((shop.home / "worker.alive").exists)
-    assert Registry(shop.home).load().manifest.counts["users"] == 90
+    assert Registry(Settings(home=shop.home)).load().manifest.counts["users"] == 90
 
 
 @pytest.mark.parametrize(

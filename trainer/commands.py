@@ -28,7 +28,7 @@ NO_READING, NO_FITTING, NO_SOLVING = Reading(), Fitting(), Solving()
 
 
 def train(
-    interactions: str,
+    interactions: str | None = None,
     /,
     *,
     reading: ReadingOptions = NO_READING,
@@ -41,6 +41,7 @@ def train(
     ----------
     interactions
         A file with a user and an item on each row, a pattern of files, or a database URL.
+        Without one, the posted events alone are used.
     home
         Where models and state live. Default: EASERVE_HOME, or ./.easerve.
     """
@@ -48,7 +49,7 @@ def train(
 
     end_with_parent()
     recipe = Recipe(interactions=interactions, reading=reading, fitting=fitting)
-    pipeline.train(recipe, load_settings(home=home).home, Terminal())
+    pipeline.train(recipe, load_settings(home=home), Terminal())
 
 
 def check(interactions: str, /, *, reading: ReadingOptions = NO_READING) -> None:
@@ -93,11 +94,11 @@ def recommend(
     home
         Where models and state live.
     """
-    from easerve.registry import Registry
+    from easerve.loading import load
     from trainer.batch import score_file
     from trainer.pool import open_pool
 
-    model = Registry(load_settings(home=home).home).load()
+    model = load(home)
     with open_pool(scheduler) as pool:
         score_file(model, located("interactions", histories), reading, limit, out, Terminal(), pool)
 
@@ -166,7 +167,7 @@ def worker(*, train_first: bool = False, home: Path | None = None) -> None:
         with child(settings.home, *arguments) as process:
             if process.wait():
                 sys.exit(1)
-    work(settings.home, Terminal())
+    work(settings, Terminal())
 
 
 def _first_training(settings: Settings) -> list[str]:
@@ -179,11 +180,11 @@ def _first_training(settings: Settings) -> list[str]:
         files_of(Source(str(path)))
     if settings.items and not settings.interactions:
         raise SettingsError("EASERVE_ITEMS is set, so EASERVE_INTERACTIONS must be too.")
-    with Database(settings.home) as database:
+    with Database(settings) as database:
         stored = stored_recipe(database)
     if not settings.interactions:
         return [] if stored else ["train-sample"]
-    if stored and Registry(settings.home).current():
+    if stored and Registry(settings).current():
         recipe = Recipe.restore(stored)
         if (recipe.interactions, recipe.reading.items) == (
             str(settings.interactions),
@@ -199,8 +200,8 @@ def train_sample() -> None:
     from trainer.sample import write_sample
 
     end_with_parent()
-    home = load_settings().home
-    pipeline.train(write_sample(home / "sample"), home, Terminal())
+    settings = load_settings()
+    pipeline.train(write_sample(settings.home / "sample"), settings, Terminal())
 
 
 def run_job(job_id: str, /) -> None:
@@ -210,11 +211,11 @@ def run_job(job_id: str, /) -> None:
     from trainer import pipeline
 
     end_with_parent()
-    home = load_settings().home
-    with Database(home) as database:
+    settings = load_settings()
+    with Database(settings) as database:
         try:
             recipe = Recipe.restore(stored_recipe(database) or {})
-            Jobs(database).succeed(job_id, pipeline.train(recipe, home, Terminal()).version)
+            Jobs(database).succeed(job_id, pipeline.train(recipe, settings, Terminal()).version)
         except (EaserveError, OSError) as error:
             Jobs(database).fail(job_id, str(error))
             raise

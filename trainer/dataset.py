@@ -8,12 +8,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from easerve.columns import flags
 from easerve.compiled import Array
 from easerve.errors import DataError
 from easerve.model.catalogue import in_stock
 from easerve.model.histories import Histories
-from trainer.features import TagColumn, tag_columns
-from trainer.read import cells as cell
+from easerve.model.tags import TagColumn, tag_columns
+from trainer.live import Collected
 from trainer.read.ids import places_in
 from trainer.read.interactions import Clock, read_interactions
 from trainer.read.items import Items, read_items, read_user_weights
@@ -22,7 +23,8 @@ from trainer.read.tally import Tally
 from trainer.recipe import Reading, named_numbers
 from trainer.source import Source
 
-POPULAR_SPAN, POPULAR_ROWS = 0.02, 500  # popularity's half-life: a share of the log, and its least
+POPULAR_SPAN = 0.02  # popularity's half-life, as a share of the log
+POPULAR_ROWS = 500  # and at least
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,9 @@ class Dataset:
     user_weights: Array
     aliases: dict[str, str] = field(default_factory=dict)
     tallies: list[Tally] = field(default_factory=list)
+    listed: Array | None = None  # in the items file, or excluded; None if all are
+    items_as_of: float = 0
+    user_keys: Array | None = None
     matched: tuple[int, int] | None = None  # the interactions' item ids in the items file, and all
 
     @cached_property
@@ -83,12 +88,23 @@ class Dataset:
         return self._ages(self.histories.times)
 
 
-def load_dataset(location: str | Path, reading: Reading, memory: float = np.inf) -> Dataset:
+def load_dataset(
+    location: str | Path | None,
+    reading: Reading,
+    memory: float = np.inf,
+    collected: Collected | None = None,
+) -> Dataset:
     column_weights = named_numbers("--column-weight", reading.column_weight)
     items_source = reading.items_source()
     listed = read_items(items_source, reading) if items_source else None
     untitled = listed is None or "title" not in listed.table.column_names
-    rows = read_interactions(location, reading, memory=memory, wants_titles=untitled)
+    rows, keys = None, None
+    if location is not None:
+        rows = read_interactions(location, reading, memory=memory, wants_titles=untitled)
+    if collected:
+        rows, keys = collected.joined(rows, reading.event_weights())
+        listed = listed and collected.with_added_items(listed)
+    assert rows is not None
     aliases = listed.aliases if listed else {}
     used = products_of(rows.item_ids, aliases)
     items, is_listed, offered = _catalogue(listed, pc.unique(used))
@@ -101,7 +117,7 @@ def load_dataset(location: str | Path, reading: Reading, memory: float = np.inf)
 
     numbers = places_in(ids, used)
     log = log_of(rows.users, numbers[rows.items], rows.weights, rows.times, len(rows.user_ids))
-    excluded = cell.flags(
+    excluded = flags(
         pc.is_in(ids, products_of(pa.array(reading.exclude_item, pa.string()), aliases))
     )
     if excluded.any():
@@ -121,6 +137,9 @@ def load_dataset(location: str | Path, reading: Reading, memory: float = np.inf)
         user_weights=user_weights,
         aliases=aliases,
         tallies=rows.tallies + (listed.tallies if listed else []),
+        listed=is_listed | excluded if listed else None,
+        items_as_of=listed.as_of if listed else 0,
+        user_keys=keys,
         matched=(int(is_listed[numbers].sum()), len(numbers)) if listed else None,
     )
 

@@ -1,30 +1,37 @@
 """One training run, from the recipe to a published version."""
 
-from pathlib import Path
-
 from easerve.model.manifest import Manifest
+from easerve.registry import Registry
+from easerve.settings import Settings
+from easerve.state.database import Database
 from trainer.dataset import load_dataset
+from trainer.live import Collected
 from trainer.parameters import MIN_USERS, given_parameters
 from trainer.plan import memory_for_rows
 from trainer.pool import open_pool
 from trainer.progress import SILENT, Progress
-from trainer.publish import publish
+from trainer.publish import assemble, publish
 from trainer.recipe import Recipe
 from trainer.summary import summary
 from trainer.training import Fitted, tune_and_fit
 
 
-def train(recipe: Recipe, home: Path, progress: Progress = SILENT) -> Manifest:
-    given = given_parameters([recipe.fitting.model], recipe.fitting)
-    with progress.stage("Reading"):
-        data = load_dataset(recipe.interactions, recipe.reading, memory_for_rows(recipe.fitting))
-    progress.say("\n".join(summary(data, int(given.get("min_users", MIN_USERS)))))
-    with open_pool(recipe.fitting.scheduler) as pool:
-        fitted = tune_and_fit(recipe.fitting.model, data, given, recipe.fitting, progress, pool)
-    with progress.stage("Publishing"):
-        manifest = publish(home, recipe, data, fitted)
+def train(recipe: Recipe, settings: Settings, progress: Progress = SILENT) -> Manifest:
+    fitting = recipe.fitting
+    given = given_parameters([fitting.model], fitting)
+    with Database(settings) as database:
+        with progress.stage("Reading"):
+            collected = Collected.read(database, settings.event_days, recipe.sample)
+            memory = memory_for_rows(fitting)
+            data = load_dataset(recipe.interactions, recipe.reading, memory, collected)
+        progress.say("\n".join(summary(data, int(given.get("min_users", MIN_USERS)))))
+        with open_pool(fitting.scheduler) as pool:
+            fitted = tune_and_fit(fitting.model, data, given, fitting, progress, pool)
+        with progress.stage("Publishing"):
+            model = assemble(recipe, data, fitted, collected.last_event)
+            manifest = publish(model, recipe, Registry(settings), database)
     _conclude(fitted, progress)
-    progress.say(f"Published {manifest.version} in {home}")
+    progress.say(f"Published {manifest.version} in {settings.home}")
     return manifest
 
 

@@ -3,26 +3,24 @@
 from contextlib import suppress
 from dataclasses import asdict
 from datetime import UTC, datetime
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
 from easerve.errors import ModelError
 from easerve.model.catalogue import Catalogue
-from easerve.model.histories import user_keys
 from easerve.model.manifest import Manifest
 from easerve.model.version import Model
 from easerve.registry import Registry, version_name
 from easerve.state.database import Database
-from easerve.state.documents import store_recipe, user_secret
+from easerve.state.documents import store_recipe
 from trainer.dataset import Dataset
 from trainer.read.ids import places_in
 from trainer.recipe import Recipe
 from trainer.training import Fitted
 
 
-def publish(home: Path, recipe: Recipe, data: Dataset, fitted: Fitted) -> Manifest:
+def assemble(recipe: Recipe, data: Dataset, fitted: Fitted, last_event: int) -> Model:
     now = datetime.now(UTC)
     manifest = Manifest(
         version=version_name(now),
@@ -35,6 +33,9 @@ def publish(home: Path, recipe: Recipe, data: Dataset, fitted: Fitted) -> Manife
             "tags": sum(column.matrix.shape[0] for column in data.tags),
         },
         reading=[asdict(tally) for tally in data.tallies],
+        last_event=last_event,
+        event_weights=recipe.reading.event_weights(),
+        items_as_of=data.items_as_of,
         recipe=recipe.without_folders(),
         kind=fitted.kind,
         solver=fitted.solver,
@@ -44,16 +45,17 @@ def publish(home: Path, recipe: Recipe, data: Dataset, fitted: Fitted) -> Manife
     )
     products = places_in(data.items["item_id"], pa.array(data.aliases.values(), pa.string()))
     aliases = pa.table({"alias": pa.array(data.aliases, pa.string()), "item": products})
-    catalogue = Catalogue(data.items, aliases, data.offered, data.popularity)
-    registry = Registry(home)
-    with Database(home) as database:
-        keys = user_keys(data.user_ids.to_pylist(), user_secret(database))
-        order = np.argsort(keys)
-        model = Model(
-            manifest, fitted.ranker.scorer, catalogue, data.histories.take(order), keys[order]
-        )
-        manifest = registry.publish(model)
-        store_recipe(database, recipe.model_dump(mode="json"))
+    listed = np.ones(data.item_count, bool) if data.listed is None else data.listed
+    catalogue = Catalogue(data.items, aliases, listed, data.offered, data.popularity)
+    assert data.user_keys is not None
+    order = np.argsort(data.user_keys)
+    histories = data.histories.take(order)
+    return Model(manifest, fitted.ranker.scorer, catalogue, histories, data.user_keys[order])
+
+
+def publish(model: Model, recipe: Recipe, registry: Registry, database: Database) -> Manifest:
+    manifest = registry.publish(model)
+    store_recipe(database, recipe.model_dump(mode="json"))
     if not recipe.sample:
         _remove_samples(registry)
     return manifest

@@ -108,7 +108,7 @@ class Fitting(Solving):
 
 
 class Recipe(BaseModel, frozen=True):
-    interactions: Annotated[str, BeforeValidator(partial(located, "interactions"))]
+    interactions: Annotated[str, BeforeValidator(partial(located, "interactions"))] | None = None
     reading: Reading = Reading()
     fitting: Fitting = Fitting()
     sample: bool = False

@@ -32,6 +32,8 @@ def located(purpose: str, location: str | Path) -> str:
 
     A password moves into this process's environment, which is where a retrain looks for it.
     """
+    if not isinstance(location, str | Path):
+        return location  # for the field's own validation to refuse
     location = str(location)
     if "://" not in location:
         return str(Path(location).expanduser().absolute())

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow.compute as pc
 
+from easerve.columns import flags
 from trainer.dataset import Dataset
-from trainer.read.cells import flags
 
 _NOT_A_PRODUCT = (
     r"(?i)^(\S+[ _-]){0,3}(postage|shipping|delivery|carriage|fees?|charges?|discount|commission"

@@ -7,19 +7,23 @@ from pathlib import Path
 
 from easerve.errors import StateError
 from easerve.processes import child
+from easerve.settings import Settings
 from easerve.state.database import Database
+from easerve.state.events import Events
 from easerve.state.jobs import SILENCE_SECONDS, Jobs
 from trainer.progress import Progress
 
 POLL_SECONDS = 0.5
 
 
-def work(home: Path, progress: Progress) -> None:
-    with Database(home) as database:
-        jobs = Jobs(database)
+def work(settings: Settings, progress: Progress) -> None:
+    home = settings.home
+    with Database(settings) as database:
+        jobs, events = Jobs(database), Events(database, settings.event_days)
         while True:
             _show_life(home)
             try:
+                events.delete_expired()
                 if job_id := jobs.claim():
                     progress.say(f"Job {job_id} started")
                     _supervise(home, jobs, job_id)

@@ -13,6 +13,8 @@ from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 from redis.exceptions import RedisError
 
+from app.batching import Batcher
+
 LOOKUP_SECONDS = 0.04  # a request waits for at most two: the one in flight, then its own
 BACKGROUND_SECONDS = 1.0
 WRITE_PAUSE_SECONDS = 0.01
@@ -29,18 +31,21 @@ class SharedCache:
         self._reader = Redis.from_url(url, single_connection_client=True, **options)
         self._writer = Redis.from_url(url, **options)
         self._lifetime = lifetime
-        self._lookups: list[tuple[str, asyncio.Future[bytes | None]]] = []
+        self.get = Batcher(self._look_up, most=5000)
         self._writes: dict[str, bytes] = {}
-        self._has_lookups, self._has_writes = asyncio.Event(), asyncio.Event()
+        self._has_writes = asyncio.Event()
         self._complaint = ""
         self.working = False
 
-    def get(self, key: str) -> "asyncio.Future[bytes | None]":
-        """Only while `working`."""
-        future = asyncio.get_running_loop().create_future()
-        self._lookups.append((key, future))
-        self._has_lookups.set()
-        return future
+    async def _look_up(self, keys: list[str]) -> list[bytes | None]:
+        try:
+            if self.working:
+                async with asyncio.timeout(LOOKUP_SECONDS):
+                    return await self._reader.execute_command("MGET", *keys)
+        except (RedisError, OSError) as error:
+            self.working = False
+            self._complain(error)
+        return [None] * len(keys)
 
     def put(self, key: str, value: bytes) -> None:
         if self.working and len(self._writes) < MOST_PENDING_WRITES:
@@ -58,35 +63,16 @@ class SharedCache:
 
     async def run(self) -> None:
         try:
-            await asyncio.gather(self._keep_reading(), self._keep_writing())
+            await asyncio.gather(self._keep_connecting(), self._keep_writing())
         finally:
             await self._reader.aclose()
             await self._writer.aclose()
 
-    async def _keep_reading(self) -> None:
+    async def _keep_connecting(self) -> None:
         while True:
-            if self.working:
-                await self._has_lookups.wait()
-                await self._look_up()
-            else:
-                await asyncio.sleep(BACKGROUND_SECONDS)
+            await asyncio.sleep(BACKGROUND_SECONDS)
+            if not self.working:
                 await self.connect()
-
-    async def _look_up(self) -> None:
-        self._has_lookups.clear()
-        lookups, self._lookups = self._lookups, []
-        try:
-            async with asyncio.timeout(LOOKUP_SECONDS):
-                values = await self._reader.execute_command("MGET", *[key for key, _ in lookups])
-        except (RedisError, OSError) as error:
-            self.working = False
-            self._complain(error)
-            self._has_lookups.clear()
-            lookups, self._lookups = lookups + self._lookups, []
-            values = [None] * len(lookups)
-        for (_, future), value in zip(lookups, values, strict=True):
-            if not future.done():
-                future.set_result(value)
 
     async def _keep_writing(self) -> None:
         while True:

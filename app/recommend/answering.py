@@ -1,28 +1,56 @@
-"""Where an answer is computed: on the event loop if that is quick, and in a thread if not."""
+"""Answer one request: authorise, resolve, look in the cache, and rank."""
 
 import asyncio
 import time
 
 import orjson
 
+from app.access.callers import Caller
+from app.cache.responses import ResponseCache, cache_key
+from app.events.users import Users
 from app.problems import Problem
 from easerve.errors import TimeLimitError
 from easerve.model import logistic
-from easerve.model.version import Model, Query
+from easerve.model.catalogue import Visible
+from easerve.model.query import Query
+from easerve.model.request import RecommendRequest
+from easerve.model.version import Model
+from easerve.settings import Settings
+
+QUICK_HISTORY, QUICK_LIST, QUICK_CANDIDATES = 200, 100, 2000
 
 
 class Answering:
-    def __init__(self, solves_at_once: int, seconds: float) -> None:
-        self._solves = asyncio.Semaphore(solves_at_once)
-        self._seconds = seconds
+    def __init__(self, cache: ResponseCache, users: Users, settings: Settings) -> None:
+        self._cache, self._users = cache, users
+        self._turns = asyncio.Semaphore(settings.solves_at_once)
+        self._seconds = settings.solve_seconds
+        self._public = tuple(sorted(settings.public_fields))
 
-    async def body(self, model: Model, query: Query) -> bytes:
-        if not isinstance(model.scorer, logistic.Logistic):
-            return orjson.dumps(model.answer(query))
+    def visible_to(self, caller: Caller) -> Visible:
+        return None if caller.has_key else self._public
+
+    async def body(
+        self, model: Model, request: RecommendRequest, caller: Caller
+    ) -> tuple[bytes, bool]:
+        """The answer as JSON, and whether it was cached."""
+        earlier = []
+        if request.user_id is not None:
+            caller.check_identified()
+            (user_key,) = await self._users.keys([request.user_id])
+            caller.check_acts_for(user_key)
+            earlier = await self._users.history(model, user_key)
+        query, visible = model.resolve(request, earlier), self.visible_to(caller)
+        key = cache_key(model.manifest.version, model.revision, visible, *query)
+        return await self._cache.fetch(key, lambda: self._compute(model, query, visible))
+
+    async def _compute(self, model: Model, query: Query, visible: Visible) -> bytes:
+        if _is_quick(model, query, visible):
+            return orjson.dumps(model.answer(query, visible))
         logistic.deadline.set(time.monotonic() + self._seconds)  # the wait for a turn counts
         try:
-            async with self._solves:
-                return orjson.dumps(await asyncio.to_thread(model.answer, query))
+            async with self._turns:
+                return orjson.dumps(await asyncio.to_thread(model.answer, query, visible))
         except TimeLimitError:
             raise Problem(
                 503,
@@ -31,3 +59,15 @@ class Answering:
                 "lrec-sq, which solves nothing on request.",
                 {"Retry-After": "1"},
             ) from None
+
+
+def _is_quick(model: Model, query: Query, visible: Visible) -> bool:
+    """Whether it can run on the event loop without stalling other requests."""
+    return (
+        model.manifest.kind != "lrec"
+        and len(query.history) <= QUICK_HISTORY
+        and query.offset + query.limit <= QUICK_LIST
+        and len(query.candidates or ()) <= QUICK_CANDIDATES
+        and not query.max_per
+        and model.rules.are_ready(query, visible)
+    )

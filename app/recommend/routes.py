@@ -1,22 +1,90 @@
-"""`POST /recommend`."""
+"""The ways to ask for recommendations."""
 
-from fastapi import APIRouter, Request, Response
+import asyncio
+from typing import Annotated, Any
 
-from app.cache.responses import cache_key
-from app.problems import documented
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
+
+from app.access.callers import ANONYMOUS
+from app.access.routes import caller_of, keyed_router
+from app.problems import EXPECTED_ERRORS, ProblemDocument, as_problem, documented
+from app.recommend.urls import RecommendParameters, SimilarParameters
 from app.resources import resources
-from easerve.model.request import Answer, RecommendRequest
+from easerve.model.request import Answer, RecommendRequest, Strict
 
-router = APIRouter(tags=["recommend"])
+JSON = "application/json"
+_SHARED = {"Cache-Control": "public, max-age=60", "Vary": "Authorization, X-API-Key"}
+_OPTIONAL_CREDENTIALS: dict[str, Any] = {"security": [{}, {"APIKeyHeader": []}, {"HTTPBearer": []}]}
+_ROUTE: dict[str, Any] = {"response_model": Answer, "openapi_extra": _OPTIONAL_CREDENTIALS}
+router = APIRouter(tags=["recommend"], responses=documented(403, 503))
+batch_router = keyed_router("recommend")
 
 
-@router.post("/recommend", response_model=Answer, responses=documented(413, 422, 503))
+@router.post("/recommend", **_ROUTE)
 async def recommend(request: Request, body: RecommendRequest) -> Response:
     """The best unseen items for a history. An empty or unknown history gets popular items."""
-    service = resources(request)
-    model = service.live.require()
-    query = model.resolve(body)
-    content, hit = await service.cache.fetch(
-        cache_key(model.manifest.version, *query), lambda: service.answering.body(model, query)
+    service, caller = resources(request), caller_of(request)
+    content, hit = await service.answering.body(service.live.require(), body, caller)
+    headers = {"X-Cache": "hit" if hit else "miss"}
+    if request.scope["method"] == "GET" and caller is ANONYMOUS:
+        headers |= _SHARED
+    return Response(content, 200, headers, JSON)
+
+
+@router.get("/recommend", **_ROUTE)
+async def recommend_by_url(
+    request: Request, given: Annotated[RecommendParameters, Query()]
+) -> Response:
+    """The same, in a form that a CDN can cache."""
+    return await recommend(request, given.request())
+
+
+@router.get("/items/{item_id:path}/similar", **_ROUTE)
+async def similar_items(
+    request: Request, item_id: str, given: Annotated[SimilarParameters, Query()]
+) -> Response:
+    """Recommendations for a history of this one item."""
+    return await recommend(request, given.request(history=[item_id]))
+
+
+def _or_its_error(value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+    try:
+        return validate(value)
+    except ValidationError as error:
+        return RequestValidationError(error.errors(include_input=False))
+
+
+class Batch(Strict):
+    requests: list[Annotated[RecommendRequest, WrapValidator(_or_its_error)]] = Field(
+        max_length=100
     )
-    return Response(content, 200, {"X-Cache": "hit" if hit else "miss"}, "application/json")
+
+
+class Failure(BaseModel):
+    error: ProblemDocument
+
+
+class BatchResults(BaseModel):
+    results: list[Answer | Failure]
+
+
+@batch_router.post("/recommend/batch", response_model=BatchResults)
+async def recommend_batch(request: Request, body: Batch) -> Response:
+    """Many requests, answered in order by one model version. One that fails gets its own error."""
+    service, caller = resources(request), caller_of(request)
+    model = service.live.require()
+
+    async def result(one: RecommendRequest | Exception) -> bytes:
+        try:
+            if isinstance(one, Exception):
+                raise one
+            return (await service.answering.body(model, one, caller))[0]
+        except EXPECTED_ERRORS as error:
+            return Failure(error=as_problem(error).document).model_dump_json().encode()
+
+    results: list[bytes] = []
+    for start in range(0, len(body.requests), 10):  # other requests get a turn in between
+        results += await asyncio.gather(*map(result, body.requests[start : start + 10]))
+    return Response(b'{"results":[%b]}' % b",".join(results), media_type=JSON)

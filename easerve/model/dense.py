@@ -42,6 +42,11 @@ class Dense(Stored):
         )
         return Scores(offsets, values.ravel(), self.items, True)
 
+    def between(self, sources: Array, targets: Array) -> Array:
+        rows, columns = self.places[sources], self.places[targets]
+        block = self.matrix[rows[:, None], columns] * (self.column_scale[columns] * (columns >= 0))
+        return block * (self.row_scale[rows] * (rows >= 0))[:, None]
+
 
 @kernel
 def add_rows(matrix: Array, rows: Array, weights: Array, out: Array) -> None:

@@ -61,10 +61,11 @@ def offsets_of(lengths: Array) -> Array:
     return offsets
 
 
+def user_key(user_id: str, secret: bytes) -> bytes:
+    """A keyed hash. User ids are often e-mail addresses, so they are stored in no other form."""
+    user_id = user_id.lower() if "@" in user_id else user_id
+    return hashlib.blake2b(user_id.encode(), key=secret, digest_size=16).digest()
+
+
 def user_keys(user_ids: Iterable[str], secret: bytes) -> Array:
-    """Keyed hashes. User ids are often e-mail addresses, so they are stored in no other form."""
-    digests = b"".join(
-        hashlib.blake2b(user_id.encode(), key=secret, digest_size=16).digest()
-        for user_id in user_ids
-    )
-    return np.frombuffer(digests, "S16")
+    return np.frombuffer(b"".join(user_key(user_id, secret) for user_id in user_ids), "S16")

@@ -20,7 +20,7 @@ from typing import ClassVar
 import numpy as np
 
 from easerve.compiled import Array, kernel
-from easerve.errors import TimeLimitError
+from easerve.errors import RequestError, TimeLimitError
 from easerve.model.histories import Histories
 from easerve.model.products import WIDTH, add_gram_product, add_gram_vector
 from easerve.model.scorers import Scores, Stored
@@ -51,6 +51,12 @@ class Logistic(Stored):
         scores = _sigmoid(self._margins(liked)) * liked.any(0)
         values = scores.T[:count].ravel()
         return Scores(np.arange(count + 1) * size, values, self.items, True)
+
+    def between(self, sources: Array, targets: Array) -> Array:
+        raise RequestError(
+            "cannot_explain",
+            "An lrec score is not a sum over the history. Leave explain out, or serve lrec-sq.",
+        )
 
     def _margins(self, liked: Array) -> Array:
         """zᵀw for each item (row) and history (column), by Polak-Ribière conjugate gradients."""

@@ -20,7 +20,9 @@ class Manifest(BaseModel, frozen=True):
     tuning: dict[str, Any] | None = None  # the validation split, each trial, and the reports
     counts: dict[str, int]
     reading: list[dict[str, Any]] = []  # for each source: rows read, kept, and skipped by reason
-    last_event: int | None = None
+    last_event: int = 0  # the number of the last event included
+    event_weights: dict[str, float] = {}
+    items_as_of: float = 0  # when the items were exported, in epoch seconds
     recipe: dict[str, Any]
     weights: str = ""  # the layout of the weights folder
     checksums: dict[str, str] = {}  # XXH3-64 of every other file

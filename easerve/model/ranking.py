@@ -28,20 +28,54 @@ def joined(parts: Iterable[Lists]) -> Lists:
     return Lists(*map(np.concatenate, zip(*parts, strict=True)))
 
 
+class Shelf(NamedTuple):
+    """The items that a list may draw on."""
+
+    allowed: Array  # bool, for each item
+    popular: Array  # the allowed items, the most popular first
+    factors: Array | None = None  # each item's boost
+
+    def narrowed(self, allowed: Array) -> "Shelf":
+        return Shelf(read_only(allowed), self.popular[allowed[self.popular]], self.factors)
+
+    def among(self, items: Array, popularity: Array) -> "Shelf":
+        """Only these ascending items, at a cost that follows their number."""
+        items, allowed = items[self.allowed[items]], np.zeros(len(self.allowed), bool)
+        allowed[items] = True
+        return Shelf(
+            read_only(allowed), _by_popularity(items, popularity, self.factors), self.factors
+        )
+
+    def boosted(self, scores: Scores) -> Scores:
+        """In place, for one history. A negative score is divided, so a boost never lowers it."""
+        if self.factors is not None:
+            _boost(scores.values[: scores.offsets[1]], scores.items, self.factors)
+        return scores
+
+
+def shelf_of(allowed: Array, popularity: Array, factors: Array | None = None) -> Shelf:
+    items = np.flatnonzero(allowed).astype(np.int32)
+    return Shelf(read_only(allowed), _by_popularity(items, popularity, factors), factors)
+
+
+def _by_popularity(items: Array, popularity: Array, factors: Array | None) -> Array:
+    if factors is None:
+        return items[np.argsort(-popularity[items], kind="stable")]
+    return items[np.lexsort((-factors[items], -popularity[items] * factors[items]))]
+
+
 class Ranker:
     def __init__(
         self, scorer: Scorer, available: Array, popularity: Array, decay: float = 0
     ) -> None:
         """An item that is some steps back in a history weighs (1 + steps)^−decay."""
-        self.scorer, self._decay = scorer, float(decay)
-        self._available, self._popularity = read_only(available), popularity
-        order = np.argsort(-popularity, kind="stable").astype(np.int32)
-        self._popular = order[available[order]]
+        self.scorer, self.shelf = scorer, shelf_of(available, popularity)
+        self._popularity, self._decay = popularity, float(decay)
         self._scratch = threading.local()
 
     def __reduce__(self) -> tuple[type["Ranker"], tuple[Scorer, Array, Array, float]]:
         """How it travels to a cluster's workers."""
-        return Ranker, (self.scorer, self._available, self._popularity, self._decay)
+        return Ranker, (self.scorer, self.shelf.allowed, self._popularity, self._decay)
 
     def weighted(self, histories: Histories) -> Histories:
         if not self._decay:
@@ -52,30 +86,39 @@ class Ranker:
     def rank(self, histories: Histories, limit: int) -> Lists:
         """The best unseen items for each history."""
         if len(histories) <= self.scorer.batch:
-            return self.top(self.scorer.score(self.weighted(histories)), histories, limit)
+            scores = self.scorer.score(self.weighted(histories))
+            return self.top(scores, histories.offsets, histories.items, limit, self.shelf)
         batches = (histories.span(users) for users in spans(len(histories), self.scorer.batch))
         return joined(self.rank(batch, limit) for batch in batches)
 
-    def top(self, scores: Scores, seen: Histories, limit: int) -> Lists:
+    def top(self, scores: Scores, offsets: Array, masked: Array, limit: int, shelf: Shelf) -> Lists:
+        """The best of the shelf for each history, apart from its own span of `masked`."""
         # Kept between calls, and left zeroed by each, so no request pays for the catalogue's size.
         if not hasattr(self._scratch, "marks"):
-            self._scratch.marks = np.zeros(len(self._available), np.uint8)
-        shape = len(seen), min(limit, len(self._available))
+            self._scratch.marks = np.zeros(len(shelf.allowed), np.uint8)
+        shape = len(offsets) - 1, min(limit, len(shelf.allowed))
         lists = Lists(np.empty(shape, np.int32), np.empty(shape, np.float32))
         _top(
             scores.offsets,
             scores.values,
             scores.items,
             scores.shared,
-            seen.offsets,
-            seen.items,
-            self._available,
-            self._popular,
+            offsets,
+            masked,
+            shelf.allowed,
+            shelf.popular,
             self._scratch.marks,
             lists.items,
             lists.scores,
         )
         return lists
+
+
+@kernel
+def _boost(values: Array, items: Array, factors: Array) -> None:
+    for k in range(len(values)):
+        factor = factors[np.uint32(items[k])]
+        values[k] = max(values[k], np.float32(0)) * factor + min(values[k], np.float32(0)) / factor
 
 
 @kernel

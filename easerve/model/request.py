@@ -1,54 +1,93 @@
-"""The request and the response."""
+"""A request for recommendations, its limits, and its answer."""
 
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, NotRequired
 
 from pydantic import BaseModel, ConfigDict, Field, GetPydanticSchema
 from pydantic_core import core_schema
 from typing_extensions import TypedDict
 
 MOST_HISTORY = 1000
-MOST_LIMIT = 500
-MOST_EXCLUDED = 10_000
+MOST_LISTED = 10_000
 
 Id = Annotated[
     str | int,
     GetPydanticSchema(
         lambda *_: core_schema.union_schema(
-            [core_schema.str_schema(max_length=512), core_schema.int_schema(strict=True)],
+            [
+                core_schema.str_schema(max_length=512),
+                core_schema.int_schema(strict=True, gt=-(10**38), lt=10**38),
+            ],
             mode="left_to_right",
             custom_error_type="id",
             custom_error_message="An id is a whole number, or text of at most 512 characters",
         )
     ),
 ]
+FieldName = Annotated[str, Field(max_length=100)]
+Filter = Annotated[str, Field(max_length=2000, examples=["brand = 'Alder' and price < 50"])]
 
 
-class Entry(BaseModel):
+class Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
+
+class Entry(Strict):
     item_id: Id
+    weight: float = Field(1, ge=-1000, le=1000, description="Negative for a dislike.")
     timestamp: datetime | None = Field(None, description="Entries of equal time are one step.")
 
 
-class RecommendRequest(BaseModel):
+class Boost(Strict):
+    filter: Filter
+    factor: float = Field(ge=0.001, le=1000)
+
+
+class ListOptions(Strict):
+    """What shapes a list, and reads the same in a body and in a URL."""
+
+    limit: int = Field(10, ge=1, le=500)
+    offset: int = Field(0, ge=0, le=1000)
+    filter: Filter | None = None
+    fields: list[FieldName] = Field(default_factory=list, max_length=50)
+    include_seen: bool = False
+    explain: bool = False
+
+
+class RecommendRequest(ListOptions):
     model_config = ConfigDict(
-        extra="forbid",
-        json_schema_extra={"examples": [{"history": ["tent", "stove"], "limit": 5}]},
+        json_schema_extra={
+            "examples": [
+                {"history": ["tent", "stove"], "limit": 5, "fields": ["title"], "explain": True},
+                {"user_id": "ann@example.com", "filter": "price < 50", "max_per": {"brand": 2}},
+            ]
+        }
     )
 
     history: list[Annotated[Id | Entry, Field(union_mode="left_to_right")]] = Field(
         default_factory=list, max_length=MOST_HISTORY, description="Oldest first."
     )
+    user_id: Id | None = Field(None, description="Needs the key or that user's token.")
     ordered: bool = Field(True, description="False for a history without order, such as a basket.")
-    limit: int = Field(10, ge=1, le=MOST_LIMIT)
-    exclude_items: list[Id] = Field(default_factory=list, max_length=MOST_EXCLUDED)
+    exclude_items: list[Id] = Field(default_factory=list, max_length=MOST_LISTED)
+    candidates: Annotated[list[Id], Field(max_length=MOST_LISTED)] | None = None
+    boosts: list[Boost] = Field(default_factory=list, max_length=10)
+    max_per: dict[FieldName, Annotated[int, Field(ge=1, le=10_000)]] = Field(
+        default_factory=dict, max_length=5
+    )
+
+
+class Reason(TypedDict):
+    item_id: str
+    contribution: float
 
 
 class Recommendation(TypedDict):
     item_id: str
     score: float
     source: Literal["model", "popular"]
+    fields: NotRequired[dict[str, Any]]
+    because: NotRequired[list[Reason]]
 
 
 class Answer(TypedDict):

@@ -26,6 +26,9 @@ class Scorer(Protocol):
 
     def score(self, histories: Histories) -> Scores: ...
 
+    def between(self, sources: Array, targets: Array) -> Array:
+        """S's rows for `sources` and columns for `targets`, as a dense block."""
+
 
 class Stored:
     """A scorer that is a frozen dataclass of arrays, each stored as one file."""

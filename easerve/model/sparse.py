@@ -40,6 +40,24 @@ class Sparse(Stored):
         )
         return Scores(*parts, False)
 
+    def between(self, sources: Array, targets: Array) -> Array:
+        rows, columns = self.places[sources], self.places[targets]
+        distinct, places = np.unique(columns, return_inverse=True)
+        block = np.zeros((len(rows), len(distinct)), np.float32)
+        _pick(self.offsets, self.columns, self.values, rows, distinct, block)
+        return block[:, places] * self.column_scale[columns] * self.row_scale[rows][:, None]
+
+
+@kernel
+def _pick(
+    offsets: Array, columns: Array, values: Array, rows: Array, wanted: Array, out: Array
+) -> None:
+    for place, row in enumerate(rows):
+        for k in range(offsets[row], offsets[row + 1] if row >= 0 else 0):
+            found = np.searchsorted(wanted, columns[k])
+            if found < len(wanted) and wanted[found] == columns[k]:
+                out[place, found] = values[k]
+
 
 @kernel
 def _score_sparse(

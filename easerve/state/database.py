@@ -1,65 +1,111 @@
-"""The connection to the state database: SQLite in the home, migrated when it opens."""
+"""The connection to the state database: SQLite in the home, or PostgreSQL."""
 
 import sqlite3
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
 
-from alembic import command
-from alembic.config import Config
-from alembic.util import CommandError
-from sqlalchemy import URL, Connection, create_engine, event
-from sqlalchemy.exc import DBAPIError
+from sqlalchemy import URL, Connection, Engine, Insert, Table, create_engine, event
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.exc import SQLAlchemyError
 from tenacity import retry, retry_if_exception_type, stop_after_delay, wait_fixed
 
-from easerve.errors import StateError
+from easerve.errors import SettingsError, StateError
+from easerve.settings import Settings
+
+# Writers take turns on both systems. Each read-then-write is then atomic, and events become
+# visible in the order of their numbers.
+_WRITE_LOCK = {"sqlite": "BEGIN IMMEDIATE", "postgresql": "SELECT pg_advisory_xact_lock(7401)"}
 
 
 class Database:
-    def __init__(self, home: Path) -> None:
-        home.mkdir(parents=True, exist_ok=True)
-        path = home / "state.db"
-        if not path.exists():
-            path.touch(mode=0o600)  # it holds the secret that user ids are hashed under
-        self._engine = create_engine(
-            URL.create("sqlite", database=str(path)),
-            connect_args={"isolation_level": None, "timeout": 30},
-        )
-        event.listen(self._engine, "connect", _use_write_ahead_log)
-        # Taking the write lock up front makes each read-then-write transaction atomic.
-        event.listen(self._engine, "begin", lambda link: link.exec_driver_sql("BEGIN IMMEDIATE"))
+    """It connects, and migrates the tables, on first use."""
+
+    def __init__(self, settings: Settings) -> None:
+        url = settings.database_url
+        self._engine = _postgres(url.get_secret_value()) if url else _sqlite(settings.home)
+        self._is_migrated = False
 
     def __enter__(self) -> Self:
-        try:
-            self._migrate()
-        except BaseException:
-            self._engine.dispose()
-            raise
         return self
 
     def __exit__(self, *_: object) -> None:
         self._engine.dispose()
 
     @contextmanager
-    def transaction(self) -> Iterator[Connection]:
+    def reading(self) -> Iterator[Connection]:
         try:
-            with self._engine.begin() as connection:
+            with self._engine.connect() as connection:
+                if not self._is_migrated:
+                    self._migrate(connection)
                 yield connection
-        except DBAPIError as error:
-            raise StateError(f"The state database cannot be used: {error.orig}") from error
+        except SQLAlchemyError as error:
+            cause = str(getattr(error, "orig", error)).strip()
+            raise StateError(f"The state database cannot be used: {cause}") from error
 
-    def _migrate(self) -> None:
-        config = Config()
+    @contextmanager
+    def transaction(self) -> Iterator[Connection]:
+        with self.reading() as connection, _locked(connection):
+            yield connection
+
+    def insert_new(self, table: Table) -> Insert:
+        """An insert that passes over rows which are there already."""
+        insert = sqlite.insert if self._engine.name == "sqlite" else postgresql.insert
+        return insert(table).on_conflict_do_nothing()
+
+    def _migrate(self, connection: Connection) -> None:
+        from alembic import command
+        from alembic.config import Config
+        from alembic.util import CommandError
+
+        config = Config(attributes={"connection": connection})
         config.set_main_option("script_location", "easerve.state:migrations")
-        with self.transaction() as connection:
-            config.attributes["connection"] = connection
+        with _MIGRATING, _locked(connection):
             try:
                 command.upgrade(config, "head")
             except CommandError as error:
                 raise StateError(
                     "The state database was written by a newer easerve. Upgrade this one."
                 ) from error
+        self._is_migrated = True
+
+
+_MIGRATING = threading.Lock()  # Alembic keeps its context in module globals
+
+
+@contextmanager
+def _locked(connection: Connection) -> Iterator[None]:
+    with connection.begin():
+        connection.exec_driver_sql(_WRITE_LOCK[connection.dialect.name])
+        yield
+
+
+def _postgres(url: str) -> Engine:
+    waits = {"connect_timeout": 3, "tcp_user_timeout": 5000, "options": "-c lock_timeout=30s"}
+    try:
+        return create_engine(url, pool_pre_ping=True, connect_args=waits, hide_parameters=True)
+    except ImportError:
+        raise SettingsError("EASERVE_DATABASE_URL needs the postgres extra.") from None
+    except (SQLAlchemyError, ValueError):
+        raise SettingsError(
+            "EASERVE_DATABASE_URL must look like postgresql://user:password@host/database."
+        ) from None
+
+
+def _sqlite(home: Path) -> Engine:
+    home.mkdir(parents=True, exist_ok=True)
+    path = home / "state.db"
+    if not path.exists():
+        path.touch(mode=0o600)  # it holds the secret that user ids are hashed under
+    engine = create_engine(
+        URL.create("sqlite", database=str(path)),
+        connect_args={"isolation_level": None, "timeout": 30},
+        hide_parameters=True,
+    )
+    event.listen(engine, "connect", _prepare_sqlite)
+    return engine
 
 
 # Two processes that switch a new database to WAL at once get SQLITE_BUSY without any wait.
@@ -69,5 +115,6 @@ class Database:
     wait=wait_fixed(0.02),
     reraise=True,
 )
-def _use_write_ahead_log(connection: sqlite3.Connection, _: object) -> None:
-    connection.execute("PRAGMA journal_mode=WAL")
+def _prepare_sqlite(connection: sqlite3.Connection, _: object) -> None:
+    for pragma in ("journal_mode=WAL", "synchronous=FULL", "secure_delete=ON"):
+        connection.execute(f"PRAGMA {pragma}")

@@ -34,7 +34,14 @@ class Jobs:
             waiting = connection.execute(select(jobs).where(jobs.c.status == "queued")).first()
             if waiting:
                 return Job.model_validate(waiting._asdict())
-            job = {"job_id": secrets.token_hex(8), "status": "queued", "created_at": time.time()}
+            job = {
+                "job_id": secrets.token_hex(8),
+                "status": "queued",
+                "created_at": time.time(),
+                "scheduled": False,
+                "search": False,
+                "attempts": 0,
+            }
             connection.execute(insert(jobs).values(job))
             return Job.model_validate(job)
 

@@ -1,6 +1,19 @@
 """The state database's tables. A change here needs a migration."""
 
-from sqlalchemy import JSON, Column, Double, MetaData, String, Table, Text
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    String,
+    Table,
+    Text,
+)
 
 metadata = MetaData()
 
@@ -16,10 +29,40 @@ jobs = Table(
     metadata,
     Column("job_id", String(32), primary_key=True),
     Column("status", String(16), nullable=False, index=True),
+    Column("scheduled", Boolean, nullable=False),
+    Column("search", Boolean, nullable=False),
+    Column("attempts", Integer, nullable=False),
+    Column("stage", Text),
+    Column("progress", Double),
     Column("created_at", Double, nullable=False),
     Column("started_at", Double),
     Column("alive_at", Double),
     Column("finished_at", Double),
     Column("model_version", String(64)),
     Column("error", Text),
+)
+
+events = Table(
+    "events",
+    metadata,
+    Column("number", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    Column("user_key", LargeBinary, nullable=False),
+    Column("digest", BigInteger, nullable=False),
+    Column("item_id", Text, nullable=False),
+    Column("event", Text, nullable=False),
+    Column("time", Double, nullable=False),
+    Column("received_at", Double, nullable=False, index=True),
+    Column("sample", Boolean, nullable=False),
+    Index("ix_events_user", "user_key", "digest", unique=True),
+    sqlite_autoincrement=True,
+)
+
+erased_users = Table("erased_users", metadata, Column("user_key", LargeBinary, primary_key=True))
+
+item_changes = Table(
+    "item_changes",
+    metadata,
+    Column("item_id", Text, primary_key=True),
+    Column("change", JSON, nullable=False),
+    Column("revision", BigInteger, nullable=False, index=True),
 )

@@ -3,14 +3,7 @@ from collections import Counter
 import pytest
 
 from tests.servers import eventually
-from tests.shops import ids
-
-
-@pytest.fixture
-def client(shop):
-    shop.train()
-    with shop.client() as client:
-        yield client
+from tests.shops import WITH_KEY, ids
 
 
 def recommend(client, **body):
@@ -84,3 +77,37 @@ def test_a_broken_version_leaves_the_current_model_serving(client, shop, caplog)
     (shop.home / "models/CURRENT").write_text("missing")
     eventually(lambda: "damaged" in caplog.text)
     assert recommend(client)["model_version"] == version
+
+
+def test_urls_give_what_bodies_do_and_only_they_may_be_cached(client):
+    body = {"limit": 3, "offset": 1, "fields": ["title"], "explain": True, "exclude_items": ["tea-1"]}
+    posted = client.post(
+        "/recommend",
+        json=body | {"history": ["tea-0"], "boosts": [{"filter": "item_id = 'tea-7'", "factor": 9}], "max_per": {"title": 1}},
+    )
+    given = body | {"boosts": "9:item_id = 'tea-7'", "max_per": "title:1"}
+    got = client.get("/recommend", params=given | {"history": "tea-0"})
+    assert posted.json() == got.json() == client.get("/items/tea-0/similar", params=given).json()
+    assert got.headers["cache-control"] == "public, max-age=60"
+    assert posted.headers["cache-control"] == "no-store"
+    assert client.get("/recommend", headers=WITH_KEY).headers["cache-control"] == "no-store"
+
+
+def test_a_batch_gives_each_request_its_answer_or_its_error(client):
+    requests = [{"history": ["tea-0"]}, {"limit": 0}, {"filter": "("}] * 5
+    results = client.post("/recommend/batch", json={"requests": requests}, headers=WITH_KEY).json()
+    first, *failures = results["results"][-3:]
+    assert first == recommend(client, history=["tea-0"])
+    assert [f["error"]["code"] for f in failures] == ["invalid_request", "invalid_filter"]
+
+
+@pytest.mark.parametrize("weight", ["NaN", "Infinity", "1e999"])
+def test_a_weight_that_is_not_finite_is_refused(client, weight):
+    content = f'{{"history": [{{"item_id": "tea-0", "weight": {weight}}}]}}'
+    assert client.post("/recommend", content=content).status_code == 422
+
+
+def test_lrec_refuses_to_explain(shop):
+    shop.train("lrec")
+    with shop.client() as client:
+        assert client.post("/recommend", json={"explain": True}).json()["code"] == "cannot_explain"

@@ -7,6 +7,7 @@ import pytest
 from easerve.errors import FitError, ModelError
 from easerve.model.histories import user_keys
 from easerve.registry import Registry
+from easerve.settings import Settings
 from easerve.state.database import Database
 from easerve.state.documents import user_secret
 from trainer.pipeline import train
@@ -15,7 +16,7 @@ from trainer.sample import write_sample
 
 def test_a_version_holds_histories_under_keyed_hashes_and_no_user_id_or_path(shop):
     model = shop.train()
-    with Database(shop.home) as database:
+    with Database(Settings(home=shop.home)) as database:
         key = user_keys(["user0@example.com"], user_secret(database))
     history = model.histories.take(np.searchsorted(model.user_keys, key))
     bought = sorted((row for row in shop.rows[:4]), key=lambda row: row[2])
@@ -30,21 +31,21 @@ def test_a_changed_or_missing_file_is_refused(shop):
     path = folder / "catalogue/popularity.npy"
     path.write_bytes(path.read_bytes()[:-1] + b"\1")
     with pytest.raises(ModelError, match=r"popularity\.npy is missing or changed"):
-        Registry(shop.home).load()
+        Registry(Settings(home=shop.home)).load()
     path.unlink()
     with pytest.raises(ModelError, match="damaged"):
-        Registry(shop.home).load()
+        Registry(Settings(home=shop.home)).load()
 
 
 def test_a_newer_format_is_refused(shop):
     path = shop.home / "models" / shop.train().manifest.version / "manifest.json"
     path.write_text(json.dumps({"format": 99}))
     with pytest.raises(ModelError, match="format 99"):
-        Registry(shop.home).load()
+        Registry(Settings(home=shop.home)).load()
 
 
 def test_weights_that_are_not_finite_are_never_published(shop):
-    model, registry = shop.train(), Registry(shop.home)
+    model, registry = shop.train(), Registry(Settings(home=shop.home))
     broken = replace(
         model,
         scorer=replace(model.scorer, row_scale=model.scorer.row_scale * np.nan),
@@ -56,6 +57,6 @@ def test_weights_that_are_not_finite_are_never_published(shop):
 
 
 def test_real_data_removes_the_sample(shop, tmp_path):
-    assert train(write_sample(tmp_path / "sample"), shop.home).sample
+    assert train(write_sample(tmp_path / "sample"), Settings(home=shop.home)).sample
     version = shop.train().manifest.version
-    assert Registry(shop.home).versions() == [version]
+    assert Registry(Settings(home=shop.home)).versions() == [version]

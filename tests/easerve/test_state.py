@@ -4,6 +4,7 @@ from multiprocessing import get_context
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
+from easerve.settings import Settings
 from easerve.state import jobs as jobs_module
 from easerve.state.database import Database
 from easerve.state.documents import user_secret
@@ -12,12 +13,12 @@ from easerve.state.tables import metadata
 
 
 def secret_in(home):
-    with Database(home) as database:
+    with Database(Settings(home=home)) as database:
         return user_secret(database)
 
 
 def test_migrations_build_the_declared_tables(tmp_path):
-    with Database(tmp_path) as database, database.transaction() as connection:
+    with Database(Settings(home=tmp_path)) as database, database.reading() as connection:
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
 
 
@@ -27,7 +28,7 @@ def test_processes_that_start_together_agree_on_one_secret(tmp_path):
 
 
 def test_one_job_runs_at_a_time_and_later_requests_share_a_follow_up(tmp_path):
-    with Database(tmp_path) as database:
+    with Database(Settings(home=tmp_path)) as database:
         jobs = Jobs(database)
         first = jobs.request().job_id
         assert jobs.claim() == first
@@ -41,7 +42,7 @@ def test_one_job_runs_at_a_time_and_later_requests_share_a_follow_up(tmp_path):
 
 
 def test_a_job_whose_worker_died_does_not_block_the_queue(tmp_path, monkeypatch):
-    with Database(tmp_path) as database:
+    with Database(Settings(home=tmp_path)) as database:
         jobs = Jobs(database)
         lost = jobs.request().job_id
         jobs.claim()

@@ -2,9 +2,9 @@ import pyarrow as pa
 import pytest
 
 from easerve.errors import DataError, SettingsError
+from easerve.model.tags import tag_columns
 from tests.shops import write_csv
 from trainer.dataset import load_dataset
-from trainer.features import tag_columns
 from trainer.read.items import read_items
 from trainer.recipe import Reading
 from trainer.source import Source

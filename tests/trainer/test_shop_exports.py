@@ -3,6 +3,7 @@
 import pytest
 
 from easerve.registry import Registry
+from easerve.settings import Settings
 from tests.shops import ids
 from tests.trainer.test_reading import histories
 from trainer import commands
@@ -105,8 +106,8 @@ def test_the_order_of_an_orders_lines_changes_nothing(recipe):
 
 
 def test_a_variants_sku_stands_for_its_product_when_serving(recipe, tmp_path):
-    manifest = train(recipe(SHOPIFY_ORDERS, SHOPIFY_PRODUCTS), tmp_path)
-    answer = Registry(tmp_path).load().recommend(history=["SH-M"])
+    manifest = train(recipe(SHOPIFY_ORDERS, SHOPIFY_PRODUCTS), Settings(home=tmp_path))
+    answer = Registry(Settings(home=tmp_path)).load().recommend(history=["SH-M"])
     assert (sorted(ids(answer)), answer["unknown_items"]) == (["cap", "mug"], [])
     assert manifest.reading[0]["skipped"]["of cancelled orders"]["lines"] == [5, 6]
 

@@ -11,6 +11,7 @@ import pytest
 import sqlalchemy as sql
 
 from easerve.errors import DataError
+from easerve.settings import Settings
 from tests.servers import PASSWORD, postgres
 from tests.trainer.test_reading import CLEAN, EXPECTED, histories
 from trainer.dataset import load_dataset
@@ -79,9 +80,9 @@ def test_postgresql_and_its_password_is_stored_nowhere(tmp_path, monkeypatch):
         fitting = Fitting(set=["min_users=1"])
         recipe = Recipe(interactions=url, reading=Reading(query=QUERY), fitting=fitting)
         assert histories(load_dataset(recipe.interactions, recipe.reading)) == EXPECTED
-        train(recipe, tmp_path)
+        train(recipe, Settings(home=tmp_path))
         for path in tmp_path.rglob("*.*"):
             assert PASSWORD.encode() not in path.read_bytes()
         del os.environ["EASERVE_INTERACTIONS_PASSWORD"]
         with pytest.raises(DataError, match="read from EASERVE_INTERACTIONS_PASSWORD"):
-            train(recipe, tmp_path)
+            train(recipe, Settings(home=tmp_path))

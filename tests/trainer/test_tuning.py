@@ -1,6 +1,7 @@
 import numpy as np
 
 from easerve.registry import Registry
+from easerve.settings import Settings
 from trainer.parameters import Ladder
 from trainer.pipeline import train
 from trainer.recipe import Fitting
@@ -29,16 +30,16 @@ def test_a_gain_within_noise_is_not_taken():
 def test_train_tunes_what_is_open_and_records_the_trials(tmp_path):
     recipe = write_sample(tmp_path)
     recipe = recipe.model_copy(update={"fitting": Fitting(model="add-ease", set=["l2_tags=7"])})
-    manifest = train(recipe, tmp_path)
+    manifest = train(recipe, Settings(home=tmp_path))
     trials = manifest.tuning["trials"]
     assert manifest.tuning["split"] == "time"
     assert {trial["parameters"]["l2_tags"] for trial in trials} == {7}
     assert len({trial["parameters"]["blend"] for trial in trials}) > 1
     assert manifest.metrics["ndcg@20"] >= trials[0]["score"]
-    assert Registry(tmp_path).load().manifest.counts["interactions"] == len(
+    assert Registry(Settings(home=tmp_path)).load().manifest.counts["interactions"] == len(
         (tmp_path / "orders.csv").read_text().splitlines()[1:]
     )
-    assert train(recipe, tmp_path).tuning == manifest.tuning
+    assert train(recipe, Settings(home=tmp_path)).tuning == manifest.tuning
 
 
 def test_with_nothing_open_or_too_little_data_it_fits_once(shop):

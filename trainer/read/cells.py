@@ -4,6 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from easerve.columns import flags, floats
 from easerve.compiled import Array
 from easerve.errors import DataError
 
@@ -22,14 +23,6 @@ def text(cells: pa.Array) -> pa.Array:
         integers = pc.if_else(whole, cells, None).cast(pa.int64(), safe=False)
         cells = pc.coalesce(integers.cast(pa.string()), cells.cast(pa.string()))
     return pc.utf8_trim_whitespace(cells.cast(pa.string())).fill_null("")
-
-
-def flags(mask: pa.Array) -> Array:
-    return mask.fill_null(False).to_numpy(zero_copy_only=False)
-
-
-def floats(cells: pa.Array) -> Array:
-    return cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
 
 
 def blank(cells: pa.Array) -> Array:
@@ -68,10 +61,6 @@ def numbers(cells: pa.Array) -> Array:
     """For ratings, quantities and weights, where `1,234` and `1.234` are both above zero."""
     point, comma = number_readings(cells)
     return np.where(np.isnan(point), comma, point)
-
-
-def mean_words(values: pa.Array) -> float:
-    return (pc.mean(pc.count_substring(values, " ")).as_py() or 0) + 1
 
 
 def totals(cells: pa.RecordBatch, filled: Array) -> Array:

@@ -14,8 +14,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
+from easerve.columns import flags
 from easerve.errors import DataError, SettingsError
-from trainer.read.cells import flags
 from trainer.read.columns import Finder, header_among
 from trainer.read.table import HEADER_WITHIN, Batch, Table
 

@@ -1,11 +1,10 @@
 """Give an item column its type: number, true or false, date, list or text."""
 
-import html
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from easerve.columns import flags, mean_words, without_html
 from easerve.compiled import Array
 from easerve.errors import DataError
 from easerve.model.histories import offsets_of
@@ -16,7 +15,6 @@ from trainer.recipe import Reading
 LIST_SEPARATORS = (r"\|", ";", "[>,]")
 _NOT_A_NUMBER = pa.array(["", "-", "n/a", "#n/a", "na", "nan", "null", "none"])
 _TRUE, _FALSE = ["true", "yes"], ["false", "no"]
-_MARKUP = r"(?is)<(script|style)\b.*?</(script|style)>|<!--.*?-->|</?[a-z][^<>]*>|\\n"
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = rf"^(\d{{1,4}}[-/.]\d\d?[-/.]|\d\d?[- ]{_MONTH}[- ]|{_MONTH} \d\d?,? )\d{{2,4}}([T ,].*)?$"
 _MOSTLY = 0.9
@@ -36,15 +34,15 @@ def typed(cells: pa.Array, lines: Array, label: str, reading: Reading, is_title:
         return pa.array(cell.numbers(cells), from_pandas=True)
     values = without_html(cell.text(cells))
     lower = pc.utf8_lower(values)
-    filled = ~cell.flags(pc.is_in(lower, _NOT_A_NUMBER))
+    filled = ~flags(pc.is_in(lower, _NOT_A_NUMBER))
     values = pc.if_else(pc.equal(values, ""), None, values)
     if not filled.any():
         return values
 
     def share(pattern: str) -> float:
-        return cell.flags(pc.match_substring_regex(values.filter(filled)[:2000], pattern)).mean()
+        return flags(pc.match_substring_regex(values.filter(filled)[:2000], pattern)).mean()
 
-    if cell.flags(pc.is_in(lower, pa.array(_TRUE + _FALSE)))[filled].all():
+    if flags(pc.is_in(lower, pa.array(_TRUE + _FALSE)))[filled].all():
         return pc.if_else(filled, pc.is_in(lower, pa.array(_TRUE)), None)
     if share(_DATE) >= _MOSTLY:
         times = Times(label, reading.date_order)
@@ -60,15 +58,6 @@ def typed(cells: pa.Array, lines: Array, label: str, reading: Reading, is_title:
         _as_lists(values, label.lower().endswith(("tags", "categories", "genres", "keywords")))
         or values
     )
-
-
-def without_html(values: pa.Array) -> pa.Array:
-    marked = pc.match_substring_regex(values, r"</?[A-Za-z][^<>]*>|&#?\w+;").fill_null(False)
-    if not marked.true_count:
-        return values
-    bare = pc.replace_substring_regex(values.filter(marked), _MARKUP, " ")
-    words = [" ".join(html.unescape(text).split()) for text in bare.to_pylist()]
-    return pc.replace_with_mask(values, marked, pa.array(words, pa.string()))
 
 
 def _settled_numbers(values: pa.Array, lines: Array, label: str, decimal: str | None) -> Array:
@@ -95,7 +84,7 @@ def _as_lists(values: pa.Array, is_named_list: bool) -> pa.Array | None:
         parts = lists.flatten()
         if not len(parts):
             continue
-        words = cell.mean_words(parts)
+        words = mean_words(parts)
         recurring = pc.count_distinct(parts).as_py() <= 0.6 * len(parts)
         if words <= 4 and (
             recurring or (separator == r"\|" and words <= 2) or (is_named_list and words <= 3)

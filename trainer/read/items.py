@@ -1,12 +1,14 @@
 """The items file as a table of products: one row each, with typed fields."""
 
 import re
+import time
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from easerve.columns import flags
 from easerve.compiled import Array
 from easerve.errors import DataError
 from trainer.read import cells as cell
@@ -14,7 +16,7 @@ from trainer.read.columns import INTERACTION_NAMES, ITEM_NAMES, WEIGHT_NAMES, Fi
 from trainer.read.fields import typed
 from trainer.read.products import Grouping, grouping_of
 from trainer.read.selling import in_stock, is_published
-from trainer.read.sources import open_tables
+from trainer.read.sources import files_of, open_tables
 from trainer.read.table import Table
 from trainer.read.tally import Tally, check_together
 from trainer.recipe import Reading
@@ -29,10 +31,12 @@ class Items:
     published: Array
     aliases: dict[str, str]  # a variant's SKU, or any other id, and its product
     tallies: list[Tally]
+    as_of: float  # when it was exported
 
 
 def read_items(source: Source, reading: Reading) -> Items:
     finder = Finder(ITEM_NAMES, "--item-column", reading.item_column)
+    as_of = time.time() if source.is_database else max(p.stat().st_mtime for p in files_of(source))
     parts = [_rows(table, finder) for table in open_tables(source, finder, reading.encoding)]
     tallies = [tally for *_, tally in parts]
     check_together(tallies)
@@ -60,7 +64,9 @@ def read_items(source: Source, reading: Reading) -> Items:
                 fields[name] = grouping.merged(values, name)
     if (stocked := in_stock(rows, roles, grouping)) is not None:
         fields["in_stock"] = pa.array(stocked)
-    return Items(pa.table(fields), _published(rows, roles, grouping), grouping.aliases, tallies)
+    return Items(
+        pa.table(fields), _published(rows, roles, grouping), grouping.aliases, tallies, as_of
+    )
 
 
 def field_name(column: str) -> str:
@@ -108,7 +114,7 @@ def read_user_weights(source: Source, reading: Reading) -> dict[str, float]:
         for batch in table.batches(list(roles.values())):
             users = cell.text(batch.cells[roles["user_id"]])
             values = cell.numbers(batch.cells[roles["weight"]])
-            unreadable = cell.flags(pc.not_equal(users, "")) & ~(values >= 0)
+            unreadable = flags(pc.not_equal(users, "")) & ~(values >= 0)
             for line in [*batch.broken, *batch.lines[unreadable]]:
                 raise DataError(f"{table.name}, line {line}: a weight must be a number, 0 or more.")
             weights.update(zip(users.to_pylist(), values.tolist(), strict=True))

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from easerve.columns import flags, floats, mean_words
 from easerve.compiled import Array
 from easerve.events import plain
 from easerve.model.histories import offsets_of
@@ -29,14 +30,14 @@ class Grouping:
         if len(self.ids) == len(values):
             return values
         rows = np.lexsort((~self.is_own, self.products))
-        rows = rows[cell.flags(values.is_valid())[rows]]
+        rows = rows[flags(values.is_valid())[rows]]
         values, owners = values.take(rows), self.products[rows]
         if name == "stock" and cell.is_number(values.type):
-            totals = np.bincount(owners, cell.floats(values), len(self.ids))
+            totals = np.bincount(owners, floats(values), len(self.ids))
             return pa.array(totals, mask=np.bincount(owners, minlength=len(self.ids)) == 0)
         if pa.types.is_list(values.type) and name not in _SINGLE:
             return self._lists(values.flatten(), owners[pc.list_parent_indices(values).to_numpy()])
-        if pa.types.is_string(values.type) and name not in _SINGLE and cell.mean_words(values) <= 6:
+        if pa.types.is_string(values.type) and name not in _SINGLE and mean_words(values) <= 6:
             lists = self._lists(values, owners)
             if pc.max(pc.list_value_length(lists)).as_py() > 1:
                 return lists
@@ -69,7 +70,7 @@ def grouping_of(rows: pa.RecordBatch, roles: dict[str, str], other_ids: list[str
             )
         products = pc.coalesce(parents, own)
     coded = products.fill_null("").dictionary_encode()
-    is_own = cell.flags(pc.equal(products, own))
+    is_own = flags(pc.equal(products, own))
     aliases: dict[str, str] = {}
     if "parent" in roles and "title" in roles:
         titled = ~cell.blank(rows[roles["title"]])

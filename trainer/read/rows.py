@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from easerve.columns import flags
 from easerve.compiled import Array
 from easerve.errors import DataError, SettingsError
 from easerve.events import event_weight, plain
@@ -138,14 +139,14 @@ def _items_of(cells: pa.RecordBatch, roles: dict[str, str]) -> pa.Array:
 
 def _matches(cells: pa.Array, pattern: str) -> Array:
     values = coded(cells)
-    matching = cell.flags(pc.match_substring_regex(values.dictionary, pattern))
+    matching = flags(pc.match_substring_regex(values.dictionary, pattern))
     return matching[values.indices.to_numpy()]
 
 
 def _usable(
     batch: Batch, users: pa.DictionaryArray, items: pa.DictionaryArray, tally: Tally
 ) -> Array:
-    no_user = cell.flags(is_nobody(users.dictionary))[users.indices.to_numpy()]
+    no_user = flags(is_nobody(users.dictionary))[users.indices.to_numpy()]
     no_item = cell.blank(items.dictionary)[items.indices.to_numpy()]
     cancelled = np.zeros(len(no_user), bool)
     if "status" in batch.cells.column_names:

@@ -4,6 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from easerve.columns import flags
 from easerve.compiled import Array
 from trainer.read import cells as cell
 from trainer.read.products import Grouping
@@ -49,4 +50,4 @@ def in_stock(rows: pa.RecordBatch, roles: dict[str, str], grouping: Grouping) ->
 def _says(rows: pa.RecordBatch, roles: dict[str, str], role: str, pattern: str) -> Array:
     if role not in roles:
         return np.zeros(len(rows), bool)
-    return cell.flags(pc.match_substring_regex(cell.text(rows[roles[role]]), f"(?i)^({pattern})$"))
+    return flags(pc.match_substring_regex(cell.text(rows[roles[role]]), f"(?i)^({pattern})$"))

@@ -39,7 +39,8 @@ class Tally:
 
     def __str__(self) -> str:
         lines = [f"{self.source}: {self.read:,} rows read, {self.kept:,} kept"]
-        lines.append("  " + ", ".join(f"{role}: {name}" for role, name in self.columns.items()))
+        if self.columns:
+            lines.append("  " + ", ".join(f"{role}: {name}" for role, name in self.columns.items()))
         for why, reason in self.skipped.items():
             examples = ", ".join(map(str, reason.lines)) + (", ..." if reason.rows > 3 else "")
             lines.append(f"  {reason.rows:,} {why} (line {examples})")

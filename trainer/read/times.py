@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from dateutil import parser
 
+from easerve.columns import flags, floats
 from easerve.compiled import Array
 from easerve.errors import DataError
 from trainer.read import cells as cell
@@ -56,12 +57,12 @@ class Times:
         if pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type):
             return (_seconds(cells),) * 2
         if cell.is_number(cells.type):
-            return (self._from_numbers(cell.floats(cells)),) * 2
+            return (self._from_numbers(floats(cells)),) * 2
         cells = cell.text(cells)
         # The usual forms convert in one step. A failed cast is slow, so a few cells try it first.
         with suppress(pa.ArrowInvalid):
-            cell.floats(cells[:8])
-            return (self._from_numbers(cell.floats(cells)),) * 2
+            floats(cells[:8])
+            return (self._from_numbers(floats(cells)),) * 2
         for kind in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
             with suppress(pa.ArrowInvalid):
                 cells[:8].cast(kind)
@@ -79,7 +80,7 @@ class Times:
         others = values.take(rest)
         seconds = self._from_numbers(cell.numbers(others))
         worded = pc.match_substring_regex(others, r"^.{0,30}(\d\W*[A-Za-z]{3}|[A-Za-z]{3}\W*\d)")
-        for place in np.flatnonzero(cell.flags(worded)):
+        for place in np.flatnonzero(flags(worded)):
             seconds[place] = _from_words(others[place].as_py())
         day_first[rest] = month_first[rest] = seconds
         return day_first, month_first
@@ -100,7 +101,7 @@ class Times:
 
 
 def _seconds(cells: pa.Array) -> Array:
-    return cell.floats(cells.cast(pa.timestamp("us"), safe=False).cast(pa.int64())) / 1e6
+    return floats(cells.cast(pa.timestamp("us"), safe=False).cast(pa.int64())) / 1e6
 
 
 def _from_numeric_dates(values: pa.Array) -> tuple[Array, Array]:
@@ -108,10 +109,10 @@ def _from_numeric_dates(values: pa.Array) -> tuple[Array, Array]:
 
     def part(name: str) -> Array:
         digits = pc.struct_field(parts, name)
-        return cell.floats(pc.if_else(pc.equal(digits, ""), "0", digits))
+        return floats(pc.if_else(pc.equal(digits, ""), "0", digits))
 
     def says(name: str, value: str) -> Array:
-        return cell.flags(pc.equal(pc.utf8_upper(pc.struct_field(parts, name)), value))
+        return flags(pc.equal(pc.utf8_upper(pc.struct_field(parts, name)), value))
 
     a, b, c, hour = part("a"), part("b"), part("c"), part("hour")
     hour = np.where(says("half", ""), hour, hour % 12 + 12 * says("half", "PM"))

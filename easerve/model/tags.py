@@ -8,11 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
+from easerve.columns import flags, floats, mean_words, without_html
 from easerve.compiled import Array
 from easerve.errors import SettingsError
 from easerve.events import plain
-from trainer.read.cells import flags, floats, mean_words
-from trainer.read.fields import without_html
 
 NUMBER_BANDS = 10
 # Shop systems' columns that say nothing about the product.
@@ -30,7 +29,9 @@ class TagColumn:
     matrix: sparse.csr_array  # tags × items, binary
 
 
-def tag_columns(items: pa.Table, weights: dict[str, float]) -> list[TagColumn]:
+def tag_columns(
+    items: pa.Table, weights: dict[str, float], keep_all: bool = False
+) -> list[TagColumn]:
     """Each column has a vocabulary of its own. Numbers and dates need a weight to take part."""
     names = items.column_names[1:]
     for name in weights:
@@ -43,11 +44,13 @@ def tag_columns(items: pa.Table, weights: dict[str, float]) -> list[TagColumn]:
     columns = []
     for name in names:
         values = items[name].combine_chunks()
+        if values.null_count == len(values):
+            continue
         role = "text" if name == "title" and pa.types.is_string(values.type) else _role(values)
         weight = asked.get(
             plain(name), float(role not in ("number", "link") and not re.match(_HOUSEKEEPING, name))
         )
-        if weight > 0 and (matrix := _matrix(values, role)).nnz:
+        if weight > 0 and (matrix := _matrix(values, role, keep_all)).nnz:
             columns.append(TagColumn(name, role, weight, matrix))
     return columns
 
@@ -66,12 +69,12 @@ def _role(values: pa.Array) -> str:
     return "text" if words > 6 or (mostly_distinct and words > 1.5) else "category"
 
 
-def _matrix(values: pa.Array, role: str) -> sparse.csr_array:
+def _matrix(values: pa.Array, role: str, keep_all: bool) -> sparse.csr_array:
     count = len(values)
     fewest, most = 2, count
     if role == "text":
-        # A word on fewer items links nothing, and one on more says little.
-        fewest, most = 3, (count - values.null_count) // 4
+        if not keep_all:  # a word on fewer items links little, and one on more says little
+            fewest, most = 3, (count - values.null_count) // 4
         values = pc.replace_substring_regex(without_html(values), r"https?://\S+", "")
         values = pc.split_pattern_regex(values, r"[^\pL\pM\pN]+")
     elif role == "number":
