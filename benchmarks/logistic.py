@@ -11,24 +11,27 @@ from benchmarks.others import likes
 from benchmarks.public import fixed_split
 from easerve.compiled import cores
 from easerve.model.histories import Histories
+from easerve.model.logistic import CONSTANT
 from easerve.model.ranking import Ranker
 from trainer.models.fitter import Fitter
 from trainer.pool import local, ranked
 from trainer.solvers.exact import Exact
 
-L2 = 1000
+L2 = 500
 EVERY = 10  # liblinear solves every tenth user, and its time is scaled up
 
 
 def liblinear(features, users: np.ndarray) -> np.ndarray:
-    model = LogisticRegression(C=1 / L2, solver="liblinear", class_weight="balanced")
+    model = LogisticRegression(
+        C=1 / L2, solver="liblinear", class_weight="balanced", intercept_scaling=CONSTANT
+    )
     targets = features[:, users].toarray().T
     return np.array([model.fit(features, y).predict_proba(features)[:, 1] for y in targets])
 
 
 def main() -> None:
     data = fixed_split(arguments(__doc__).data / "movielens-1m").train
-    scorer = Fitter("lrec", data, 1, Exact()).fit({"l2": L2, "balance": 1})
+    scorer = Fitter("lrec", data, 1, Exact()).fit({"l2": L2})
     ranker, random = Ranker(scorer, data.available, data.item_users), np.random.default_rng(0)
     ranker.rank(data.histories.span(slice(0, 2)), 10)  # compiles
 

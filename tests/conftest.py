@@ -49,6 +49,8 @@ def page():
     """A tab in headless Chromium."""
     quiet = ["--disable-quic", "--disable-background-networking", "--disable-component-update"]
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=servers.program("chromium"), args=quiet)
+        browser = playwright.chromium.launch(
+            executable_path=servers.program("chromium"), args=quiet
+        )
         yield browser.new_page()
         browser.close()

@@ -41,15 +41,15 @@ SPACES: dict[str, dict[str, Ladder]] = {
     },
     "lrec-sq": {"l2": _LREC_L2, "tag_weight": _TAG_WEIGHT},
     "lrec": {
-        "balance": Ladder((0, 0.25, 0.5, 0.75, 1), 1),
         "l2": _LREC_L2,
         "tag_weight": _TAG_WEIGHT,
     },
     "auto": {
-        "trend": Ladder((0, 0.25, 0.5, 0.75, 1, 1.25, 1.5), 0.25, "timestamps", refits=False),
+        # The terms for time start at 0, so that each has to earn its place.
+        "trend": Ladder((0, 0.25, 0.5, 0.75, 1, 1.25, 1.5), 0, "timestamps", refits=False),
         "trend_span": Ladder((0.005, 0.01, 0.02, 0.05, 0.1, 0.2), 0.02, "timestamps", refits=False),
-        "history_decay": Ladder((0, 0.2, 0.4, 0.7, 1, 1.4, 2), 0.4, "order", refits=False),
-        "sequence": Ladder((0, 0.03, 0.1, 0.2, 0.4, 0.8, 1.6, 3.2), 0.1, "order", refits=False),
+        "history_decay": Ladder((0, 0.2, 0.4, 0.7, 1, 1.4, 2), 0, "order", refits=False),
+        "sequence": Ladder((0, 0.03, 0.1, 0.2, 0.4, 0.8, 1.6, 3.2), 0, "order", refits=False),
         "novelty": Ladder(_EXPONENTS, 0.1, refits=False),
         "popular_history": Ladder(_EXPONENTS, 0, refits=False),
         "l2": Ladder(_RIDGES, 100),
@@ -94,7 +94,7 @@ def given_parameters(kinds: Iterable[str], solving: Solving) -> Parameters:
             raise SettingsError(f"{name} cannot be negative.")
         if name in ("l2", "l2_tags", "trend_span") and value <= 0:
             raise SettingsError(f"{name} must be above 0.")
-        if name in ("blend", "balance") and value > 1:
+        if name == "blend" and value > 1:
             raise SettingsError(f"{name} must be between 0 and 1.")
         if name in ("min_users", "neighbours") and (value < 1 or value % 1):
             raise SettingsError(f"{name} must be a whole number, 1 or more.")

@@ -6,7 +6,7 @@ same data and options always get the same plan. docs/sizing.md sets them beside 
 
 import os
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -34,6 +34,9 @@ MOST_KEPT_IN_TRIALS, MOST_ITEMS_IN_TRIALS = 100, 80_000
 FLOPS = 150e9  # of two cores
 EXACT_SECONDS = 300  # `auto` waits this long for the exact solver
 TRIAL_SECONDS = 1.5
+TUNING_FITS, TUNING_SECONDS = 12, 60  # refits may take as long as this many final fits, up to this
+FEWEST_REFITS, MOST_REFITS = 8, 40
+MOST_REFINEMENTS, REFINING_SECONDS = 6, 280
 HEAD_ITEMS, HEAD_SHARE = 6000, 0.9
 PROGRAM_BYTES = 0.45e9  # Python, the libraries and the compiler
 
@@ -46,13 +49,17 @@ class Choice:
     items: int  # how many are solved for, the most popular first
     memory: float  # the whole process's peak, in bytes
     seconds: float
+    refits: int = 0  # that tuning may make with it
+    keeps_grams: bool = False
 
     @property
     def name(self) -> str:
         return "blocks" if self.sizes else "exact"
 
-    def solver(self, pool: Pool, progress: Progress = SILENT, reuse: bool = False) -> Solver:
-        return Blocks(self.sizes, pool, progress) if self.sizes else Exact(progress, reuse)
+    def solver(self, pool: Pool, progress: Progress = SILENT) -> Solver:
+        return (
+            Blocks(self.sizes, pool, progress) if self.sizes else Exact(progress, self.keeps_grams)
+        )
 
     def __str__(self) -> str:
         text = f"{self.name} on {self.items:,} items"
@@ -66,6 +73,7 @@ class Choice:
 class Planner:
     def __init__(self, kind: str, data: Dataset, min_users: int, solving: Solving) -> None:
         self._kind, self._solver = kind, solving.solver
+        self._time_budget = solving.time_budget
         self._budget = _budget(solving)
         tags = [] if kind in WITHOUT_TAGS else [column.matrix for column in data.tags]
         self._users = data.item_users[modelled_items(kind, data, min_users)]
@@ -97,13 +105,31 @@ class Planner:
         """Something cheap that favours the same parameters as the final solver does."""
         final = self.final()
         if not final.seconds:
-            return final
+            return replace(final, refits=MOST_REFITS)
         options = self._blocks(min(final.items, MOST_ITEMS_IN_TRIALS), tuning=True)
         if not final.sizes and final.seconds <= TRIAL_SECONDS * self._matrices:
             options.insert(0, self._exact(final.items, tuning=True))
         elif not final.sizes and self._is_head_heavy():
             options.insert(0, self._exact(min(HEAD_ITEMS, final.items), tuning=True))
-        return self._first_that_fits(options)
+        choice = self._first_that_fits(options)
+        seconds = self._time_budget or min(TUNING_FITS * max(0.5, final.seconds), TUNING_SECONDS)
+        refits = np.clip(seconds / choice.seconds, FEWEST_REFITS, MOST_REFITS)
+        return replace(choice, refits=int(refits))
+
+    def refinement(self) -> Choice | None:
+        """The final solver, for a few last trials where a cheaper one made the others.
+
+        How far to scale by popularity depends on the solver, since blocks leaves weak weights out.
+        """
+        final, trials = self.final(), self.trials()
+        if self._kind != "auto" or (final.sizes, final.items) == (trials.sizes, trials.items):
+            return None
+        matrix = 16 * final.items * final.sizes.kept if final.sizes else 4 * final.items**2
+        least = final.memory + self._base(True) - self._base(False) + self._sums * matrix
+        refits = min(MOST_REFINEMENTS, int(REFINING_SECONDS / final.seconds) - 1)
+        if refits > 0 and least + matrix <= self._budget:
+            return replace(final, refits=refits)
+        return final if least <= self._budget else None
 
     def _is_head_heavy(self) -> bool:
         """Where all the popular items meet each other, blocks lose accuracy and save no time."""
@@ -116,7 +142,7 @@ class Planner:
         small_side = min(self._rows, size) if side < size or self._matrices > 1 else 0
         memory = 4 * (matrices * size**2 + small_side**2) + (3000 + 1500 * cores()) * size
         seconds = self._matrices * (side**3 / FLOPS + size**2 / 3e8)
-        return Choice(None, size, self._base(tuning) + memory, seconds)
+        return Choice(None, size, self._base(tuning) + memory, seconds, keeps_grams=tuning)
 
     def _blocks(self, size: int, tuning: bool = False) -> list[Choice]:
         options = []

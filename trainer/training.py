@@ -14,8 +14,6 @@ from trainer.recipe import Solving
 from trainer.solvers.weights import compacted
 from trainer.tune.validation import Tuner, Tuning
 
-TUNING_FITS, TUNING_SECONDS = 12, 60  # refits may take as long as this many final fits, up to this
-
 
 @dataclass(frozen=True)
 class Fitted:
@@ -47,8 +45,7 @@ def tune_and_fit(
     if ladders := {
         name: ladder for name, ladder in space.items() if name not in given and ladder.values
     }:
-        seconds = solving.time_budget or min(TUNING_FITS * max(0.5, final.seconds), TUNING_SECONDS)
-        tuner = Tuner(planner.trials(), seconds, solving, pool, set(given))
+        tuner = Tuner(planner.trials(), planner.refinement(), solving, pool, set(given))
         with progress.stage(f"Tuning {kind}"):
             tuning = tuner.tune(kind, data, parameters, ladders)
         if tuning:

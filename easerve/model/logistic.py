@@ -1,8 +1,8 @@
 """LRec with logistic loss (Sedhain, Menon, Sanner and Braziunas, 2016, equation 9).
 
 Each history is a classifier over the n items. Item i has the features z_i: its users, its tags,
-a constant 1, and the history itself if that is not already one of the users. With y_i = ±1 for
-in the history or not, and c_i = (n / twice the size of its class)^balance:
+a constant, and the history itself if that is not already one of the users. With y_i = ±1 for
+in the history or not, and c_i balancing the two classes:
 
     minimise  ½‖w‖² + Σ_i (c_i / l2) · log(1 + exp(−y_i · z_iᵀw))        score_i = σ(z_iᵀw)
 
@@ -26,6 +26,7 @@ from easerve.model.products import WIDTH, add_gram_product, add_gram_vector
 from easerve.model.scorers import Scores, Stored
 
 TOLERANCE = 1e-4  # of the gradient's norm, relative to its norm at w = 0
+CONSTANT = 4  # liblinear's intercept_scaling. At 1 the ridge holds the intercept too near 0.
 MOST_STEPS = 1000
 deadline: ContextVar[float] = ContextVar("deadline", default=np.inf)  # by time.monotonic
 
@@ -40,7 +41,7 @@ class Logistic(Stored):
     values: Array
     items: Array  # the item of each column
     places: Array  # the column of each catalogue item, or -1
-    settings: Array  # l2, balance, and how many rows are users
+    settings: Array  # l2, and how many rows are users
 
     def score(self, histories: Histories) -> Scores:
         size, count = len(self.items), len(histories)
@@ -61,9 +62,8 @@ class Logistic(Stored):
     def _margins(self, liked: Array) -> Array:
         """zᵀw for each item (row) and history (column), by Polak-Ribière conjugate gradients."""
         size, positives = len(liked), liked.sum(0)
-        l2, balance = self.settings[:2].astype(np.float32)
         counts = np.where(liked > 0, positives, size - positives)
-        costs = (positives > 0) * (size / (2 * counts)) ** balance / l2
+        costs = (positives > 0) * np.float32(size / (2 * self.settings[0])) / counts
         own = liked * self._are_new(liked)
         alpha, margins, direction, k_direction, last = (np.zeros_like(liked) for _ in range(5))
         chances = np.full_like(liked, 0.5)
@@ -90,7 +90,7 @@ class Logistic(Stored):
 
     def _kernel_product(self, block: Array) -> Array:
         out = np.empty_like(block)
-        out[:] = block.sum(0)  # the constant feature
+        out[:] = CONSTANT**2 * block.sum(0)
         if block.shape[1] == 1:
             add_gram_vector(
                 self.offsets, self.columns, self.values, block[:, 0].ravel(), out.ravel()
@@ -108,7 +108,7 @@ class Logistic(Stored):
     def _fingerprints(self) -> tuple[Array, Array]:
         """A random number for each item, and each user's sum of them, which identifies a set."""
         marks = np.random.default_rng(0).integers(2**64, size=len(self.items), dtype=np.uint64)
-        sums = np.zeros(int(self.settings[2]) + 1, np.uint64)
+        sums = np.zeros(int(self.settings[1]) + 1, np.uint64)
         _sum_rows(self.offsets, self.columns, marks, sums[:-1])
         return marks, np.sort(sums)
 

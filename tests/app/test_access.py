@@ -22,7 +22,9 @@ def test_every_other_route_needs_the_key(client):
     for path, methods in client.get("/openapi.json").json()["paths"].items():
         for method in () if path in (*PUBLIC, "/events") else methods:
             for headers in ({}, token_for(client, ANN)):
-                response = client.request(method, re.sub(r"{.*?}", "x", path), json={}, headers=headers)
+                response = client.request(
+                    method, re.sub(r"{.*?}", "x", path), json={}, headers=headers
+                )
                 assert response.status_code == 401, (method, path)
 
 
@@ -30,7 +32,12 @@ def test_a_token_reads_and_writes_for_its_own_user_only(client):
     expired = {"Authorization": f"Bearer {Credentials(KEY).token_for(b'', int(time.time()) - 1)}"}
     ann = token_for(client, ANN)
     client.post("/recommend", json={"user_id": BOB}, headers=WITH_KEY)  # now in the cache
-    for user_id, headers, status in ((ANN, ann, 200), (BOB, ann, 403), (BOB, {}, 401), (ANN, expired, 401)):
+    for user_id, headers, status in (
+        (ANN, ann, 200),
+        (BOB, ann, 403),
+        (BOB, {}, 401),
+        (ANN, expired, 401),
+    ):
         events = {"events": [{"user_id": user_id, "item_id": "tea-0"}]}
         for response in (
             client.post("/recommend", json={"user_id": user_id}, headers=headers),

@@ -23,8 +23,12 @@ def retrain(shop, client):
     eventually(lambda: version in client.get("/health").text)
 
 
-@pytest.mark.parametrize("change", [{"hidden": True}, {"fields": {"stock": 0}}, {"fields": {"in_stock": False}}])
-def test_an_unavailable_item_goes_at_once_from_every_process_despite_the_cache(client, shop, change):
+@pytest.mark.parametrize(
+    "change", [{"hidden": True}, {"fields": {"stock": 0}}, {"fields": {"in_stock": False}}]
+)
+def test_an_unavailable_item_goes_at_once_from_every_process_despite_the_cache(
+    client, shop, change
+):
     with shop.client() as other:
         assert "tea-0" in listed(client) and "tea-0" in listed(other)
         assert patch(client, "tea-0", **change).json()["available"] is False
@@ -69,10 +73,15 @@ def test_an_added_item_is_recommended_from_its_tags_before_and_after_a_retrain(s
 
 
 def test_a_bad_edit_changes_nothing(client):
-    edits = [{"item_id": "tea-0", "hidden": True}, {"item_id": "tea-1", "fields": {"price": "dear"}}]
+    edits = [
+        {"item_id": "tea-0", "hidden": True},
+        {"item_id": "tea-1", "fields": {"price": "dear"}},
+    ]
     response = client.patch("/items", json={"items": edits}, headers=WITH_KEY)
     assert "must be of type number" in response.json()["detail"]
     assert patch(client, "typo", fields={"stock": 1}).status_code == 404
     assert len(listed(client)) == 27
-    assert client.patch("/items", json={"items": edits[:1]}, headers=WITH_KEY).json()["accepted"] == 1
+    assert (
+        client.patch("/items", json={"items": edits[:1]}, headers=WITH_KEY).json()["accepted"] == 1
+    )
     assert len(listed(client)) == 26

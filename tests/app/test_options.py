@@ -28,7 +28,9 @@ def random_request(random, item_ids):
         "ordered": False,
         "offset": int(random.integers(6)),
         "filter": str(random.choice(filters)),
-        "boosts": [{"filter": f, "factor": random.uniform(0.2, 5)} for f in filters[random.integers(4) :]],
+        "boosts": [
+            {"filter": f, "factor": random.uniform(0.2, 5)} for f in filters[random.integers(4) :]
+        ],
         "max_per": {"aisle": int(random.integers(1, 5)), "price": int(random.integers(1, 4))},
     }
     request = {name: value for name, value in options.items() if random.random() < 0.4}
@@ -44,8 +46,12 @@ def naive(request, items, matrix, popularity, hidden):
         shares = {}
         for back, entry in enumerate(reversed(history)):
             decay = 1 / (1 + back) if request.get("ordered", True) else 1
-            shares[entry["item_id"]] = entry["weight"] * decay * matrix[numbers[entry["item_id"]], number]
-        factor = np.prod([b["factor"] for b in request.get("boosts", []) if FILTERS[b["filter"]](item)])
+            shares[entry["item_id"]] = (
+                entry["weight"] * decay * matrix[numbers[entry["item_id"]], number]
+            )
+        factor = np.prod(
+            [b["factor"] for b in request.get("boosts", []) if FILTERS[b["filter"]](item)]
+        )
         shares = {i: share * factor ** np.sign(sum(shares.values())) for i, share in shares.items()}
         score, item_id = sum(shares.values()), item["item_id"]
         if (

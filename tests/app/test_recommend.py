@@ -80,10 +80,21 @@ def test_a_broken_version_leaves_the_current_model_serving(client, shop, caplog)
 
 
 def test_urls_give_what_bodies_do_and_only_they_may_be_cached(client):
-    body = {"limit": 3, "offset": 1, "fields": ["title"], "explain": True, "exclude_items": ["tea-1"]}
+    body = {
+        "limit": 3,
+        "offset": 1,
+        "fields": ["title"],
+        "explain": True,
+        "exclude_items": ["tea-1"],
+    }
     posted = client.post(
         "/recommend",
-        json=body | {"history": ["tea-0"], "boosts": [{"filter": "item_id = 'tea-7'", "factor": 9}], "max_per": {"title": 1}},
+        json=body
+        | {
+            "history": ["tea-0"],
+            "boosts": [{"filter": "item_id = 'tea-7'", "factor": 9}],
+            "max_per": {"title": 1},
+        },
     )
     given = body | {"boosts": "9:item_id = 'tea-7'", "max_per": "title:1"}
     got = client.get("/recommend", params=given | {"history": "tea-0"})

@@ -71,7 +71,7 @@ def test_erasure_outlasts_the_export_and_later_events(shop, settings):
 
 def test_a_site_can_train_from_events_alone(shop):
     with shop.client() as client:
-        post(client, *({"user_id": u, "item_id": i, "timestamp": t} for u, i, t in shop.rows))
+        post(client, *({"user_id": u, "item_id": i, "timestamp": int(t)} for u, i, t in shop.rows))
         assert client.post("/retrain", headers=WITH_KEY).status_code == 202
         train(Recipe(), Settings(home=shop.home))
         eventually(lambda: client.get("/health").is_success)

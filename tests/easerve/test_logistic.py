@@ -10,25 +10,24 @@ from trainer.models.fitter import Fitter
 from trainer.solvers.exact import Exact
 
 
-def liblinear(features, history, l2, balance):
-    weights = {label: (len(history) / 2 / (history == label).sum()) ** balance for label in (0, 1)}
-    model = LogisticRegression(C=1 / l2, solver="liblinear", class_weight=weights, tol=1e-8)
+def liblinear(features, history, l2):
+    model = LogisticRegression(
+        C=1 / l2, solver="liblinear", class_weight="balanced", intercept_scaling=4, tol=1e-8
+    )
     return model.fit(features.T, history).predict_proba(features.T)[:, 1]
 
 
 @pytest.mark.parametrize("count", [1, 3], ids=["alone", "in a batch"])
-@given(random=randoms, l2=st.floats(0.5, 1000), balance=st.sampled_from([1, 0.5]))
-def test_scores_match_scikit_learn_for_known_and_new_histories(count, random, l2, balance):
+@given(random=randoms, l2=st.floats(0.5, 1000))
+def test_scores_match_scikit_learn_for_known_and_new_histories(count, random, l2):
     users, tags, new = binary(random, 20, 60), binary(random, 8, 60), binary(random, 6, 60)
     scorer = Fitter("lrec", dataset_of(users, [(1, tags)]), 1, Exact()).fit(
-        {"l2": l2, "tag_weight": 4, "balance": balance}
+        {"l2": l2, "tag_weight": 4}
     )
     features = np.vstack([users, 2 * tags])
-    expected = [liblinear(features, history, l2, balance) for history in users[:count]]
+    expected = [liblinear(features, history, l2) for history in users[:count]]
     np.testing.assert_allclose(scores_of(scorer, users[:count]), expected, atol=2e-3)
-    expected = [
-        liblinear(np.vstack([features, history]), history, l2, balance) for history in new[:count]
-    ]
+    expected = [liblinear(np.vstack([features, history]), history, l2) for history in new[:count]]
     np.testing.assert_allclose(scores_of(scorer, new[:count]), expected, atol=2e-3)
 
 

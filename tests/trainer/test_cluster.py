@@ -36,7 +36,7 @@ def cluster(tmp_path_factory):
 
 
 def test_logistic_lrec_ranks_the_same_on_the_cluster(cluster):
-    scorer = Fitter("lrec", DATA, 1, Exact()).fit({"l2": 50, "balance": 1})
+    scorer = Fitter("lrec", DATA, 1, Exact()).fit({"l2": 50})
     ranker = Ranker(scorer, DATA.available, DATA.item_users)
     here, there = (joined(ranked(ranker, DATA.histories, 5, pool)) for pool in (local, cluster[0]))
     np.testing.assert_array_equal(here.items, there.items)

@@ -60,9 +60,7 @@ def lrec_squared(stock: Ingredients, parameters: Parameters) -> Scorer:
 
 def lrec(stock: Ingredients, parameters: Parameters) -> Scorer:
     parts = _users_and_tags(stock, parameters)
-    settings = np.array(
-        [parameters["l2"], parameters["balance"], next(iter(parts)).matrix.shape[0]], float
-    )
+    settings = np.array([parameters["l2"], next(iter(parts)).matrix.shape[0]], float)
     return Logistic(*arrays_of(stacked(parts)), stock.items, stock.places, settings)
 
 

@@ -1,7 +1,7 @@
 """Tune one model on data held out from its own training data."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from pydantic import BaseModel
@@ -24,7 +24,6 @@ MOST_USERS = 20_000
 MOST_LIKES = 400_000  # in the judged users' histories, which is what scoring costs
 MOST_SOLVED_USERS = 2000  # for lrec, which solves a problem for each
 REPORTED = ("ndcg@10", "recall@20")
-FEWEST_REFITS, MOST_REFITS = 8, 40
 
 
 class Tuning(BaseModel):
@@ -33,6 +32,7 @@ class Tuning(BaseModel):
     solver: str
     metric: str
     trials: list[Trial]
+    refinements: list[Trial]  # further trials, with the final solver
     best: Parameters
     reports: dict[str, Report]  # the chosen `model`, `popularity` and, for auto, plain `ease`
 
@@ -44,7 +44,7 @@ class Tuning(BaseModel):
 @dataclass(frozen=True)
 class Tuner:
     choice: Choice
-    seconds: float  # that refits may take, by the plan's estimate
+    refinement: Choice | None
     solving: Solving
     pool: Pool
     fixed: set[str]  # by the user
@@ -69,12 +69,19 @@ class Tuner:
             is_open = all(best[name] == as_ease[name] for name in self.fixed & best.keys())
             if is_open and plain.values.mean() > search.values.mean():
                 best, reports["model"] = as_ease, reports["ease"]
+        refinements = []
+        if self.refinement and best is search.best and time.monotonic() < deadline:
+            refined = replace(self, choice=self.refinement)._search(
+                kind, split, best, ladders, deadline
+            )[0]
+            best, refinements = refined.best, refined.trials
         return Tuning(
             split=method,
             users=len(split.histories),
             solver=self.choice.name,
             metric=self.solving.tune_for,
             trials=search.trials,
+            refinements=refinements,
             best=best,
             reports=reports,
         )
@@ -87,7 +94,7 @@ class Tuner:
         ladders: dict[str, Ladder],
         deadline: float,
     ) -> tuple[Search, Report]:
-        solver, metric = self.choice.solver(self.pool, reuse=True), self.solving.tune_for
+        solver, metric = self.choice.solver(self.pool), self.solving.tune_for
         fitter = Fitter(kind, split.train, int(start["min_users"]), solver, True, self.choice.items)
 
         def trial(parameters: Parameters) -> Array:
@@ -97,8 +104,7 @@ class Tuner:
                 return np.zeros(len(split.histories))
             return measure(ranker, split, metric, self.pool)
 
-        refits = np.clip(self.seconds / max(self.choice.seconds, 0.01), FEWEST_REFITS, MOST_REFITS)
-        search = Search(start, trial, fitter.keep, refits, deadline)
+        search = Search(start, trial, fitter.keep, self.choice.refits, deadline)
         search.climb(ladders)
         ranker = ranker_of(fitter.fit(search.best), split.train, search.best)
         return search, judge(ranker, split, list(dict.fromkeys([*REPORTED, metric])), self.pool)
