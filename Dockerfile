@@ -5,7 +5,7 @@ COPY pyproject.toml constraints.txt README.md ./
 COPY easerve easerve
 COPY trainer trainer
 COPY app app
-ARG EXTRAS=dask,postgres
+ARG EXTRAS=dask,postgres,s3
 RUN pip install --no-cache-dir --constraint constraints.txt ".[$EXTRAS]" \
     && useradd --uid 10001 --home-dir /var/lib/easerve --create-home easerve
 

@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint lock
+.PHONY: run test drill lint lock
 
 run: .venv/.installed
 	$(BIN)/easerve demo
 
 test: .venv/.installed-dev
 	$(BIN)/pytest
+
+drill: .venv/.installed-dev
+	DRILL=full $(BIN)/pytest tests/drills --capture=no --quiet
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

@@ -15,7 +15,7 @@ x-easerve: &easerve
       required: false
 
 services:
-  api:
+  api: &api
     <<: *easerve
     command: [easerve, serve, --host, 0.0.0.0, --port, "8000", --no-worker]
     environment:
@@ -77,5 +77,41 @@ services:
     deploy:
       replicas: ${DASK_WORKERS:-2}
 
+  # docker compose --profile shared up, with the .env lines in docs/operations.md.
+  # A replica has a home of its own, as it would on another machine.
+  replica:
+    <<: *api
+    profiles: [shared]
+    ports: ["8000"]
+    volumes: []
+    deploy:
+      replicas: ${REPLICAS:-2}
+
+  postgres:
+    image: postgres:17-alpine
+    profiles: [shared]
+    restart: unless-stopped
+    environment:
+      POSTGRES_USER: easerve
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:-}
+    volumes:
+      - postgres:/var/lib/postgresql/data
+    healthcheck:
+      test: [CMD, pg_isready, -U, easerve]
+      interval: 10s
+
+  s3:
+    image: chrislusf/seaweedfs:4.18
+    profiles: [shared]
+    restart: unless-stopped
+    command: [server, -s3, -master.telemetry=false, -master.volumeSizeLimitMB=1024]
+    environment:
+      AWS_ACCESS_KEY_ID: ${AWS_ACCESS_KEY_ID:-}
+      AWS_SECRET_ACCESS_KEY: ${AWS_SECRET_ACCESS_KEY:-}
+    volumes:
+      - s3:/data
+
 volumes:
+  postgres:
+  s3:
   home:

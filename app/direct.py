@@ -1,9 +1,8 @@
 """A short cut for the hot path."""
 
-from collections.abc import Awaitable, Callable
 from typing import Any, get_type_hints
 
-from fastapi import Request, Response
+from fastapi import Request
 from fastapi.exceptions import RequestValidationError
 from pydantic import ValidationError
 from starlette.types import ASGIApp, Receive, Scope, Send
@@ -18,15 +17,15 @@ class Direct:
     more than scoring does, so here the body goes from bytes to its model in one step.
     """
 
-    def __init__(
-        self, app: ASGIApp, path: str, endpoint: Callable[[Request, Any], Awaitable[Response]]
-    ) -> None:
-        self._app, self._path, self._endpoint = app, path, endpoint
-        self._validate = get_type_hints(endpoint)["body"].__pydantic_validator__.validate_json
+    def __init__(self, app: ASGIApp, route: Any) -> None:
+        self._app, self._route = app, route
+        self._path, self._endpoint = route.path, route.endpoint
+        self._validate = get_type_hints(route.endpoint)["body"].__pydantic_validator__.validate_json
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope.get("method") != "POST" or scope["path"] != scope["root_path"] + self._path:
             return await self._app(scope, receive, send)
+        scope["route"] = self._route
         request = Request(scope, receive)
         try:
             response = await self._endpoint(request, self._parse(await request.body()))

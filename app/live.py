@@ -4,6 +4,7 @@ import logging
 import os
 import threading
 import time
+from contextlib import suppress
 
 from pydantic import TypeAdapter
 
@@ -17,6 +18,7 @@ from easerve.state.changes import changes_since
 from easerve.state.database import Database
 
 RETRY_SECONDS = 10
+MARK_SECONDS = 60
 _SAVED = TypeAdapter(tuple[dict[str, Change], int])
 log = logging.getLogger(__name__)
 
@@ -30,6 +32,7 @@ class LiveModel:
         self._version: Model | None = None
         self._revision: int | None = None  # None until the changes are known
         self._retry_at: dict[str, float] = {}
+        self._mark_at = 0.0
         self._composing, self._reading = threading.Lock(), threading.Lock()
 
     def require(self) -> Model:
@@ -39,16 +42,44 @@ class LiveModel:
         return self.model
 
     def read_model(self) -> None:
-        version = self._registry.current()
-        serving = self._version.manifest.version if self._version else None
-        if version in (None, serving) or time.monotonic() < self._retry_at.get(version, 0):
+        """If the current version cannot be had, a service that has none takes the last good one."""
+        try:
+            self._serve(self._registry.current())
+        except (EaserveError, OSError):
+            if self._version is None:
+                self._serve_an_earlier_one()
+            raise
+        finally:
+            self._renew_mark()
+
+    def _serve(self, version: str | None) -> None:
+        if version is None or (self._version and self._version.manifest.version == version):
             return
-        self._retry_at = {version: time.monotonic() + RETRY_SECONDS}
+        if time.monotonic() < self._retry_at.get(version, 0):
+            return
+        self._retry_at[version] = time.monotonic() + RETRY_SECONDS
         model = self._registry.load(version)
         model.warm_up()
-        self._version, self._retry_at = model, {}
+        del self._retry_at[version]
+        self._version, self._mark_at = model, 0.0
         self._compose()
         log.info("Serving model %s", version)
+
+    def _serve_an_earlier_one(self) -> None:
+        versions = [self._registry.last_good()]
+        with suppress(EaserveError, OSError):
+            versions += self._registry.pointer().earlier
+        for version in versions:
+            with suppress(EaserveError, OSError):
+                if self._version is None:
+                    self._serve(version)
+
+    def _renew_mark(self) -> None:
+        if self._version and time.monotonic() > self._mark_at:
+            self._mark_at = time.monotonic() + MARK_SECONDS
+            with suppress(EaserveError, OSError):
+                self._registry.mark_in_use(self._version.manifest.version)
+                self._registry.tidy()
 
     def read_changes(self) -> None:
         """A copy in the home keeps hidden items hidden if a restart finds the database down."""
@@ -76,6 +107,7 @@ class LiveModel:
     def _save(self, revision: int) -> None:
         draft = self._saved.with_suffix(f".{os.getpid()}")
         try:
+            draft.parent.mkdir(parents=True, exist_ok=True)
             draft.write_bytes(_SAVED.dump_json((self.changes, revision)))
             draft.replace(self._saved)
         except OSError as error:

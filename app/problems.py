@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from easerve.errors import RequestError, StateError, describe_invalid
+from easerve.errors import ModelError, RequestError, StateError, StoreError, describe_invalid
 
 MEDIA_TYPE = "application/problem+json"
 log = logging.getLogger(__name__)
@@ -42,6 +42,8 @@ class Problem(Exception):
 
 EXPECTED_ERRORS = (
     Problem,
+    ModelError,
+    StoreError,
     RequestError,
     RequestValidationError,
     HTTPException,
@@ -81,6 +83,11 @@ def as_problem(error: Exception) -> Problem:
             return Problem(error.status_code, code, detail, error.headers)
         case ClientDisconnect():
             return Problem(400, "bad_request", "The connection closed before the body ended.")
+        case ModelError():
+            return Problem(409, "unusable_version", str(error))
+        case StoreError():
+            log.error("%s", error)
+            return Problem(503, "store_unavailable", "The model store is down. Try again.")
         case StateError():
             log.error("%s", error)
             return Problem(503, "state_unavailable", "The state database is down. Try again.")

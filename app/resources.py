@@ -8,6 +8,7 @@ from app.access.callers import Credentials
 from app.cache.responses import ResponseCache
 from app.events.users import Users
 from app.live import LiveModel
+from app.metrics.counters import Counters
 from app.recommend.answering import Answering
 from easerve.registry import Registry
 from easerve.state.database import Database
@@ -22,6 +23,7 @@ class Resources:
     users: Users
     answering: Answering
     credentials: Credentials
+    counters: Counters
 
 
 def resources(request: Request) -> Resources:

@@ -1,33 +1,48 @@
 """Ask for a retrain, and follow it. A worker does the training."""
 
 from fastapi import Request
+from pydantic import Field
 
 from app.access.routes import keyed_router
 from app.problems import Problem, documented
 from app.resources import resources
+from easerve.model.request import Strict
 from easerve.state.documents import stored_recipe
 from easerve.state.jobs import Job, Jobs
 
 router = keyed_router("retraining")
 
 
+class RetrainRequest(Strict):
+    search: bool = Field(False, description="Tune afresh, rather than from the live parameters.")
+
+
 @router.post("/retrain", status_code=202, responses=documented(409))
-def retrain(request: Request) -> Job:
+def retrain(request: Request, body: RetrainRequest | None = None) -> Job:
     """Train again from the sources and options of the last `easerve train`."""
     service = resources(request)
-    database = service.database
-    if stored_recipe(database) is None and not service.users.store.any_real():
-        raise Problem(
-            409,
-            "no_recipe",
-            "There is nothing to repeat. Run `easerve train` once, or post events.",
-        )
-    return Jobs(database).request()
+    if stored_recipe(service.database) is None and not service.users.store.any_real():
+        detail = "There is nothing to train on. Run `easerve train` once, or post events."
+        raise Problem(409, "no_recipe", detail)
+    return Jobs(service.database).request(search=bool(body and body.search))
 
 
-@router.get("/jobs/{job_id}", responses=documented(404, 422))
-def job(request: Request, job_id: str) -> Job:
-    found = Jobs(resources(request).database).get(job_id)
+@router.get("/jobs")
+def list_jobs(request: Request) -> list[Job]:
+    """The latest twenty."""
+    return Jobs(resources(request).database).latest()
+
+
+@router.get("/jobs/{job_id}")
+def show_job(request: Request, job_id: str) -> Job:
+    found = Jobs(resources(request).database).get(job_id) if job_id.isalnum() else None
     if found is None:
         raise Problem(404, "unknown_job", "There is no such job. Use the job_id from /retrain.")
     return found
+
+
+@router.post("/jobs/{job_id}/cancel")
+def cancel_job(request: Request, job_id: str) -> Job:
+    """A job that has not ended fails, with the error `Cancelled.`"""
+    Jobs(resources(request).database).cancel(show_job(request, job_id).job_id)
+    return show_job(request, job_id)

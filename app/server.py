@@ -2,23 +2,28 @@
 
 import gc
 import os
+import signal
 import socket
+import sys
 from contextlib import ExitStack
-from copy import deepcopy
+from tempfile import TemporaryDirectory
 
 import uvicorn
 from fastapi import FastAPI
 from redis.connection import parse_url
 
 from app.access.keys import api_key
-from app.service import create_app
+from easerve import logs
 from easerve.errors import SettingsError
 from easerve.processes import child
+from easerve.registry import Registry
 from easerve.settings import Settings
 from easerve.state.database import Database
 
 
 def application() -> FastAPI:
+    from app.service import create_app  # prometheus-client reads its variable when imported
+
     app = create_app()
     gc.freeze()  # or each full collection walks every import, and stalls requests
     return app
@@ -39,14 +44,17 @@ def check(settings: Settings) -> None:
     except ValueError:
         raise SettingsError("EASERVE_REDIS_URL must look like redis://host:6379/0.") from None
     with Database(settings):
+        Registry(settings)
         api_key(settings)
 
 
 def run(settings: Settings, with_worker: bool) -> None:
+    # uvicorn raises SIGTERM again once it has stopped, which would skip the clean-up here.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     os.environ["EASERVE_HOME"] = str(settings.home)  # each uvicorn worker loads its own settings
-    logging = deepcopy(uvicorn.config.LOGGING_CONFIG)
-    logging["loggers"]["app"] = logging["loggers"]["uvicorn"]
     with ExitStack() as stack:
+        shared = stack.enter_context(TemporaryDirectory(prefix="easerve-metrics-"))
+        os.environ["PROMETHEUS_MULTIPROC_DIR"] = shared
         if with_worker:
             stack.enter_context(child(settings.home, "worker"))
         uvicorn.run(
@@ -56,7 +64,9 @@ def run(settings: Settings, with_worker: bool) -> None:
             port=settings.port,
             workers=settings.workers,
             ws="none",
-            log_config=logging,
+            log_config=logs.CONFIG,
+            root_path=settings.root_path,
+            forwarded_allow_ips=settings.trusted_proxies,
             access_log=False,
             server_header=False,
             timeout_keep_alive=75,  # longer than a proxy's, which would otherwise see stray 502s

@@ -9,7 +9,7 @@ from fastapi import FastAPI
 from fastapi.middleware import Middleware
 from fastapi.middleware.cors import CORSMiddleware
 
-from app import health, retraining
+from app import health, models, retraining
 from app.access import routes as access
 from app.access.callers import Credentials, Door
 from app.access.keys import api_key
@@ -22,6 +22,8 @@ from app.events import routes as events
 from app.events.users import Users
 from app.limits import BodyLimit
 from app.live import LiveModel
+from app.metrics import routes as metrics
+from app.metrics.counters import Counters
 from app.polling import Poll
 from app.problems import answer_errors_as_problems, documented
 from app.recommend import routes as recommend
@@ -39,23 +41,25 @@ ROUTERS = (
     access.router,
     catalogue.router,
     retraining.router,
+    models.router,
     health.router,
+    metrics.router,
 )
 
 
 def create_app(settings: Settings | None = None) -> FastAPI:
     settings = settings or load_settings()
-    credentials = Credentials(api_key(settings))
+    credentials, counters = Credentials(api_key(settings)), Counters()
     app = FastAPI(
         title="easerve",
         version=version("easerve"),
-        lifespan=lambda _: _running(settings, credentials),
+        lifespan=lambda _: _running(settings, credentials, counters),
         responses=documented(400, 401, 404, 413, 422, 429),
         generate_unique_id_function=lambda route: route.name,
         separate_input_output_schemas=False,
         redoc_url=None,
         middleware=[
-            Middleware(Envelope),
+            Middleware(Envelope, counters=counters, logs_all=settings.log_requests),
             Middleware(
                 CORSMiddleware,
                 allow_origins=settings.cors_origins,
@@ -66,7 +70,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
             ),
             Middleware(Door, credentials=credentials, per_minute=settings.rate_limit),
             Middleware(BodyLimit),
-            Middleware(Direct, path="/recommend", endpoint=recommend.recommend),
+            Middleware(Direct, route=recommend.router.routes[0]),
         ],
     )
     answer_errors_as_problems(app)
@@ -77,7 +81,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
 
 @asynccontextmanager
 async def _running(
-    settings: Settings, credentials: Credentials
+    settings: Settings, credentials: Credentials, counters: Counters
 ) -> AsyncIterator[dict[str, Resources]]:
     with Database(settings) as database:
         registry, users = Registry(settings), Users(database, settings.event_days)
@@ -91,11 +95,11 @@ async def _running(
             await shared.connect()
             tasks.append(asyncio.create_task(shared.run()))
         cache = ResponseCache(settings.cache_megabytes, shared)
-        answering = Answering(cache, users, settings)
+        answering = Answering(cache, users, counters, settings)
         try:
             yield {
                 "resources": Resources(
-                    registry, database, live, cache, users, answering, credentials
+                    registry, database, live, cache, users, answering, credentials, counters
                 )
             }
         finally:

@@ -4,8 +4,9 @@ import sys
 
 from cyclopts import App, Parameter
 
-from easerve.errors import EaserveError
+from easerve.errors import EaserveError, RejectedError
 
+REJECTED_STATUS = 3
 COMMANDS = {
     "demo": ("app.commands:demo", "Make a sample shop, train on it and serve it."),
     "check": ("trainer.commands:check", "Show how files would be read."),
@@ -14,6 +15,7 @@ COMMANDS = {
     "worker": ("trainer.commands:worker", "Run retraining jobs."),
     "recommend": ("trainer.commands:recommend", "Score a file of histories."),
     "evaluate": ("trainer.commands:evaluate", "Compare models on held-out data."),
+    "models": ("easerve.commands:models", "List, show, promote and roll back versions."),
 }
 INTERNAL_COMMANDS = {
     "run-job": "trainer.commands:run_job",
@@ -37,5 +39,8 @@ def build() -> App:
 def main() -> None:
     try:
         build()()
+    except RejectedError as error:
+        print(error, file=sys.stderr)
+        sys.exit(REJECTED_STATUS)
     except (EaserveError, OSError) as error:
         sys.exit(f"Error: {error}")

@@ -24,6 +24,19 @@ class ModelError(EaserveError):
     """A model version is missing, damaged or in an unknown format."""
 
 
+class RejectedError(EaserveError):
+    """A new version may not replace the current one. It is kept, unless it has no `version`."""
+
+    def __init__(self, version: str | None, reasons: list[str]) -> None:
+        advice = f" To use it all the same: easerve models promote {version}" if version else ""
+        super().__init__(f"The new model was rejected. {' '.join(reasons)}{advice}")
+        self.version = version
+
+
+class StoreError(EaserveError):
+    """The model store cannot be reached."""
+
+
 class StateError(EaserveError):
     """The state database cannot be used."""
 

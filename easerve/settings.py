@@ -1,9 +1,11 @@
 """Settings: flags, then EASERVE_* variables, then easerve.toml in the working folder."""
 
 import tomllib
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Any
 
+from cronsim import CronSim, CronSimError
 from pydantic import (
     AfterValidator,
     BeforeValidator,
@@ -33,6 +35,14 @@ def _per_minute(limit: Any) -> Any:
     return "inf" if limit == "off" else str(limit).removesuffix("/minute")
 
 
+def _is_cron(schedule: str) -> str:
+    try:
+        next(CronSim(schedule, datetime.now(UTC), reverse=True))
+    except (CronSimError, StopIteration):
+        raise ValueError("must be a cron expression, such as '0 3 * * *'") from None
+    return schedule
+
+
 Names = Annotated[list[str], NoDecode, BeforeValidator(_split)]
 
 
@@ -55,6 +65,12 @@ class Settings(BaseSettings):
     rate_limit: Annotated[float, BeforeValidator(_per_minute)] = Field(3000, ge=1)
     event_days: float = Field(365, gt=0)
     database_url: SecretStr | None = None
+    store_url: str | None = Field(None, pattern="^s3://")
+    keep_versions: int = Field(5, ge=1)
+    schedule: Annotated[str, AfterValidator(_is_cron)] | None = None
+    root_path: str = Field("", pattern="^(/[^/]+)*$")
+    trusted_proxies: Names = ["127.0.0.1", "::1"]
+    log_requests: bool = False
     redis_url: SecretStr | None = None
     cache_seconds: int = Field(3600, ge=1)
     cache_megabytes: int = Field(64, ge=0)

@@ -74,15 +74,22 @@ def serving(app):
         thread.join()
 
 
-class Redis:
+class Server:
+    """A program that listens on `port`, and can be frozen, killed and started again."""
+
     def __init__(self):
-        self.port = free_port()
-        self.url = f"redis://127.0.0.1:{self.port}"
+        self.port, self.options = free_port(), {}
+        self._folder = tempfile.TemporaryDirectory()
+        self.folder = Path(self._folder.name)
 
     def start(self):
-        command = [program("redis-server"), "--bind", "127.0.0.1", "--port", str(self.port)]
-        self.process = subprocess.Popen([*command, "--save", ""], stdout=subprocess.DEVNULL)
-        eventually(lambda: listening(self.port))
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        words = list(map(str, self.command()))
+        self.process = subprocess.Popen(words, cwd=self.folder, **quiet | self.options)
+        eventually(self.is_ready)
+
+    def is_ready(self):
+        return listening(self.port)
 
     def freeze(self):
         self.process.send_signal(signal.SIGSTOP)
@@ -97,26 +104,79 @@ class Redis:
 
     def __exit__(self, *_):
         self.kill()
+        self._folder.cleanup()
 
 
-@contextmanager
-def postgres():
-    """The URL of a new server."""
-    folders = [*map(str, sorted(Path("/usr/lib/postgresql").glob("*/bin"))), os.environ["PATH"]]
-    programs = Path(program("initdb", os.pathsep.join(folders))).parent
-    port, user = free_port(), "postgres" if os.geteuid() == 0 else None  # it refuses to run as root
-    with tempfile.TemporaryDirectory() as folder:
-        if user:
-            shutil.chown(folder, user)
-        (Path(folder) / "password").write_text(PASSWORD)
-        options = {"user": user, "cwd": folder, "stdout": subprocess.DEVNULL}
+class Redis(Server):
+    @property
+    def url(self):
+        return f"redis://127.0.0.1:{self.port}"
+
+    def command(self):
+        return program("redis-server"), "--bind", "127.0.0.1", "--port", self.port, "--save", ""
+
+
+class Postgres(Server):
+    def __init__(self):
+        super().__init__()
+        folders = [*map(str, sorted(Path("/usr/lib/postgresql").glob("*/bin"))), os.environ["PATH"]]
+        self._programs = Path(program("initdb", os.pathsep.join(folders))).parent
+        self.url = f"postgresql://shop:{PASSWORD}@127.0.0.1:{self.port}/postgres"
+        if os.geteuid() == 0:  # it refuses to run as root
+            shutil.chown(self.folder, "postgres")
+            self.options = {"user": "postgres"}
+        (self.folder / "password").write_text(PASSWORD)
         setup = ["-D", "data", "-U", "shop", "-A", "scram-sha-256", "--pwfile", "password", "-N"]
-        subprocess.run([programs / "initdb", *setup, "-E", "UTF8"], check=True, **options)
-        listen = ("-h", "127.0.0.1", "-p", port, "-k", folder)
-        with running(programs / "postgres", "-D", "data", *listen, **options) as server:
-            ready = [programs / "pg_isready", "-q", "-h", "127.0.0.1", "-p", str(port)]
-            eventually(lambda: subprocess.run(ready).returncode == 0)
-            try:
-                yield f"postgresql://shop:{PASSWORD}@127.0.0.1:{port}/postgres"
-            finally:
-                server.send_signal(signal.SIGINT)  # does not wait for clients
+        command = [self._programs / "initdb", *setup, "-E", "UTF8"]
+        subprocess.run(command, check=True, cwd=self.folder, capture_output=True, **self.options)
+
+    def command(self):
+        return (
+            self._programs / "postgres",
+            "-D",
+            "data",
+            "-h",
+            "127.0.0.1",
+            "-p",
+            self.port,
+            "-k",
+            "",
+        )
+
+    def is_ready(self):
+        command = [self._programs / "pg_isready", "-q", "-h", "127.0.0.1", "-p", str(self.port)]
+        return subprocess.run(command).returncode == 0
+
+    def kill(self):
+        self.process.send_signal(signal.SIGQUIT)  # as abrupt, and takes its children along
+        self.process.wait()
+
+
+class Seaweed(Server):
+    """S3-compatible storage with one bucket."""
+
+    def __init__(self):
+        super().__init__()
+        self.endpoint = f"http://127.0.0.1:{self.port}"
+        names = ("master.port", "volume.port", "filer.port")
+        self._ports = {name + more: free_port() for name in names for more in ("", ".grpc")}
+        self._ports |= {"s3.port": self.port, "s3.port.grpc": free_port(), "s3.port.iceberg": 0}
+        self.env = {
+            "AWS_ENDPOINT": self.endpoint,
+            "AWS_ALLOW_HTTP": "true",
+            "AWS_ACCESS_KEY_ID": "test",
+            "AWS_SECRET_ACCESS_KEY": PASSWORD,
+            "EASERVE_STORE_URL": "s3://models/shop",
+        }
+        self.options = {"env": os.environ | self.env}
+
+    def command(self):
+        ports = (f"-{name}={port}" for name, port in self._ports.items())
+        small = "-master.volumeSizeLimitMB=64", "-volume.max=50", "-volume.minFreeSpace=0"
+        local = "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false"
+        return program("weed"), "server", "-s3", "-dir=.", *local, *small, *ports
+
+    def is_ready(self):
+        filer = f"http://127.0.0.1:{self._ports['filer.port']}"
+        stored = httpx.put(f"{filer}/buckets/models/ready", content=b"x" * 2000)
+        return stored.is_success and listening(self.port)

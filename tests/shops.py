@@ -10,7 +10,7 @@ from app.service import create_app
 from easerve.registry import Registry
 from easerve.settings import Settings
 from tests.servers import serving
-from trainer.pipeline import train
+from trainer.pipeline import Occasion, train
 from trainer.recipe import Fitting, Reading, Recipe
 
 AISLES = ("tea", "bike", "book")
@@ -66,7 +66,11 @@ class Shop:
     def train(self, *arguments, **options):
         registry = Registry(Settings(home=self.home))
         model = registry.load(
-            train(self.recipe(*arguments, **options), Settings(home=self.home)).version
+            train(
+                self.recipe(*arguments, **options),
+                Settings(home=self.home),
+                occasion=Occasion(forced=True),
+            ).version
         )
         model.warm_up()
         return model

@@ -2,12 +2,15 @@
 
 import signal
 import sys
+from logging.config import dictConfig
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter, validators
 
-from easerve.errors import EaserveError, SettingsError
+from easerve import logs
+from easerve.cli import REJECTED_STATUS
+from easerve.errors import SettingsError
 from easerve.processes import child, end_with_parent
 from easerve.settings import Settings, load_settings
 from trainer.progress import Terminal
@@ -33,6 +36,7 @@ def train(
     *,
     reading: ReadingOptions = NO_READING,
     fitting: FittingOptions = NO_FITTING,
+    force: bool = False,
     home: Path | None = None,
 ) -> None:
     """Train a model and publish it.
@@ -42,6 +46,8 @@ def train(
     interactions
         A file with a user and an item on each row, a pattern of files, or a database URL.
         Without one, the posted events alone are used.
+    force
+        Replace the current model even if the gate objects.
     home
         Where models and state live. Default: EASERVE_HOME, or ./.easerve.
     """
@@ -49,7 +55,7 @@ def train(
 
     end_with_parent()
     recipe = Recipe(interactions=interactions, reading=reading, fitting=fitting)
-    pipeline.train(recipe, load_settings(home=home), Terminal())
+    pipeline.train(recipe, load_settings(home=home), Terminal(), pipeline.Occasion(forced=force))
 
 
 def check(interactions: str, /, *, reading: ReadingOptions = NO_READING) -> None:
@@ -165,9 +171,10 @@ def worker(*, train_first: bool = False, home: Path | None = None) -> None:
     end_with_parent()
     if train_first and (arguments := _first_training(settings)):
         with child(settings.home, *arguments) as process:
-            if process.wait():
+            if process.wait() not in (0, REJECTED_STATUS):
                 sys.exit(1)
-    work(settings, Terminal())
+    dictConfig(logs.CONFIG)
+    work(settings)
 
 
 def _first_training(settings: Settings) -> list[str]:
@@ -183,7 +190,7 @@ def _first_training(settings: Settings) -> list[str]:
     with Database(settings) as database:
         stored = stored_recipe(database)
     if not settings.interactions:
-        return [] if stored else ["train-sample"]
+        return [] if stored or Registry(settings).current() else ["train-sample"]
     if stored and Registry(settings).current():
         recipe = Recipe.restore(stored)
         if (recipe.interactions, recipe.reading.items) == (
@@ -205,17 +212,8 @@ def train_sample() -> None:
 
 
 def run_job(job_id: str, /) -> None:
-    from easerve.state.database import Database
-    from easerve.state.documents import stored_recipe
-    from easerve.state.jobs import Jobs
-    from trainer import pipeline
+    from trainer import job
 
     end_with_parent()
-    settings = load_settings()
-    with Database(settings) as database:
-        try:
-            recipe = Recipe.restore(stored_recipe(database) or {})
-            Jobs(database).succeed(job_id, pipeline.train(recipe, settings, Terminal()).version)
-        except (EaserveError, OSError) as error:
-            Jobs(database).fail(job_id, str(error))
-            raise
+    dictConfig(logs.CONFIG)
+    job.run(job_id, load_settings())

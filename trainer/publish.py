@@ -7,20 +7,24 @@ from datetime import UTC, datetime
 import numpy as np
 import pyarrow as pa
 
-from easerve.errors import ModelError
+from easerve.errors import EaserveError, RejectedError
 from easerve.model.catalogue import Catalogue
 from easerve.model.manifest import Manifest
 from easerve.model.version import Model
-from easerve.registry import Registry, version_name
+from easerve.registry import Registry
+from easerve.registry.releases import Releases
+from easerve.registry.versions import version_name
 from easerve.state.database import Database
-from easerve.state.documents import store_recipe
+from easerve.state.documents import propose_recipe
 from trainer.dataset import Dataset
 from trainer.read.ids import places_in
 from trainer.recipe import Recipe
 from trainer.training import Fitted
 
 
-def assemble(recipe: Recipe, data: Dataset, fitted: Fitted, last_event: int) -> Model:
+def assemble(
+    recipe: Recipe, data: Dataset, fitted: Fitted, last_event: int, searched_on: int | None
+) -> Model:
     now = datetime.now(UTC)
     manifest = Manifest(
         version=version_name(now),
@@ -33,6 +37,8 @@ def assemble(recipe: Recipe, data: Dataset, fitted: Fitted, last_event: int) -> 
             "tags": sum(column.matrix.shape[0] for column in data.tags),
         },
         reading=[asdict(tally) for tally in data.tallies],
+        newest_interaction=_newest(data, now),
+        searched_on=searched_on or int(data.item_users.sum()),
         last_event=last_event,
         event_weights=recipe.reading.event_weights(),
         items_as_of=data.items_as_of,
@@ -53,17 +59,26 @@ def assemble(recipe: Recipe, data: Dataset, fitted: Fitted, last_event: int) -> 
     return Model(manifest, fitted.ranker.scorer, catalogue, histories, data.user_keys[order])
 
 
-def publish(model: Model, recipe: Recipe, registry: Registry, database: Database) -> Manifest:
-    manifest = registry.publish(model)
-    store_recipe(database, recipe.model_dump(mode="json"))
-    if not recipe.sample:
-        _remove_samples(registry)
+def publish(
+    model: Model, recipe: Recipe, registry: Registry, database: Database, scheduled: bool
+) -> Manifest:
+    """A rejected version is stored too, so that it can be looked at and promoted on purpose."""
+    manifest = registry.add(model)
+    try:
+        if not scheduled:  # that one only repeats the recipe
+            propose_recipe(database, manifest.version, recipe.model_dump(mode="json"))
+        if manifest.rejected:
+            raise RejectedError(manifest.version, manifest.rejected)
+        Releases(registry, database).make_current(manifest.version, scheduled)
+        for old in registry.manifests():
+            if old.sample and not manifest.sample:  # nothing may lead back to the sample shop
+                registry.remove(old.version)
+    finally:
+        with suppress(EaserveError, OSError):
+            registry.prune()
     return manifest
 
 
-def _remove_samples(registry: Registry) -> None:
-    """Once there is real data, nothing may lead back to the sample shop."""
-    for version in registry.versions():
-        with suppress(ModelError):
-            if registry.manifest(version).sample:
-                registry.remove(version)
+def _newest(data: Dataset, now: datetime) -> float | None:
+    past = data.log.times <= now.timestamp() + 86400
+    return data.log.times.max(where=past, initial=0) if data.clock == "timestamp" else None

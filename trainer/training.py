@@ -31,7 +31,9 @@ def tune_and_fit(
     solving: Solving,
     progress: Progress = SILENT,
     pool: Pool = local,
+    known: Parameters | None = None,
 ) -> Fitted:
+    """`known` holds the parameters that an earlier search chose."""
     min_users = int(given.get("min_users", MIN_USERS))
     if error := nothing_to_learn(kind, data, min_users):
         raise error
@@ -42,10 +44,12 @@ def tune_and_fit(
     final, tuning = planner.final(), None
     if final.seconds:
         progress.say(f"Solver: {final}")
-    if ladders := {
-        name: ladder for name, ladder in space.items() if name not in given and ladder.values
-    }:
-        tuner = Tuner(planner.trials(), planner.refinement(), solving, pool, set(given))
+    ladders = {n: ladder for n, ladder in space.items() if n not in given and ladder.values}
+    if ladders:
+        refinement = planner.refinement()
+        if known and known.keys() == parameters.keys():  # they are validated, and not searched
+            parameters, ladders, refinement = known, {}, None
+        tuner = Tuner(planner.trials(), refinement, solving, pool, set(given), progress)
         with progress.stage(f"Tuning {kind}"):
             tuning = tuner.tune(kind, data, parameters, ladders)
         if tuning:

@@ -8,6 +8,7 @@ import orjson
 from app.access.callers import Caller
 from app.cache.responses import ResponseCache, cache_key
 from app.events.users import Users
+from app.metrics.counters import Counters
 from app.problems import Problem
 from easerve.errors import TimeLimitError
 from easerve.model import logistic
@@ -21,8 +22,10 @@ QUICK_HISTORY, QUICK_LIST, QUICK_CANDIDATES = 200, 100, 2000
 
 
 class Answering:
-    def __init__(self, cache: ResponseCache, users: Users, settings: Settings) -> None:
-        self._cache, self._users = cache, users
+    def __init__(
+        self, cache: ResponseCache, users: Users, counters: Counters, settings: Settings
+    ) -> None:
+        self._cache, self._users, self._counters = cache, users, counters
         self._turns = asyncio.Semaphore(settings.solves_at_once)
         self._seconds = settings.solve_seconds
         self._public = tuple(sorted(settings.public_fields))
@@ -42,7 +45,9 @@ class Answering:
             earlier = await self._users.history(model, user_key)
         query, visible = model.resolve(request, earlier), self.visible_to(caller)
         key = cache_key(model.manifest.version, model.revision, visible, *query)
-        return await self._cache.fetch(key, lambda: self._compute(model, query, visible))
+        content, hit = await self._cache.fetch(key, lambda: self._compute(model, query, visible))
+        self._counters.count_answer(content, hit, bool(query.unknown))
+        return content, hit
 
     async def _compute(self, model: Model, query: Query, visible: Visible) -> bytes:
         if _is_quick(model, query, visible):

@@ -12,7 +12,7 @@ import pyarrow as pa
 import xxhash
 
 from easerve.compiled import Array, in_threads, spans
-from easerve.errors import FitError, ModelError
+from easerve.errors import ModelError, RejectedError
 from easerve.model.catalogue import Catalogue
 from easerve.model.dense import Dense
 from easerve.model.histories import Histories
@@ -29,7 +29,7 @@ SCORERS: dict[str, type[Scorer]] = {kind.layout: kind for kind in (Dense, Sparse
 def write_model(model: Model, folder: Path) -> Manifest:
     """Write and flush every part. Returns the manifest as stored, with its checksums."""
     if not all(map(_is_finite, _parts(model.scorer).values())):
-        raise FitError("The weights are not finite, so nothing was published. Raise l2.")
+        raise RejectedError(None, ["Its weights are not finite. Raise l2."])
     _write_parts(folder / "weights", _parts(model.scorer))
     _write_parts(folder / "catalogue", _parts(model.catalogue))
     _write_parts(folder / "histories", _parts(model.histories) | {"user_keys": model.user_keys})
@@ -43,25 +43,26 @@ def write_model(model: Model, folder: Path) -> Manifest:
     return manifest
 
 
-def read_manifest(folder: Path) -> Manifest:
+def parse_manifest(version: str, content: bytes | None) -> Manifest:
     try:
-        fields = json.loads((folder / "manifest.json").read_bytes())
+        fields = json.loads(content or b"")
         if fields["format"] != FORMAT:
             raise ModelError(
-                f"Model {folder.name} has format {fields['format']}, and this easerve reads "
+                f"Model {version} has format {fields['format']}, and this easerve reads "
                 f"format {FORMAT}. Upgrade easerve or train again."
             )
         return Manifest.model_validate(fields)
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        raise _damaged(folder, "manifest.json") from error
+    except (ValueError, KeyError, TypeError) as error:
+        raise _damaged(version, "manifest.json") from error
 
 
 def read_model(folder: Path) -> Model:
     """Map a version, after checking every file against its checksum."""
-    manifest = read_manifest(folder)
+    path = folder / "manifest.json"
+    manifest = parse_manifest(folder.name, path.read_bytes() if path.exists() else None)
     for name, checksum in _checksums(folder, list(manifest.checksums)).items():
         if checksum != manifest.checksums[name]:
-            raise _damaged(folder, name)
+            raise _damaged(folder.name, name)
     return Model(
         manifest,
         _read_parts(folder / "weights", SCORERS[manifest.weights]),
@@ -80,8 +81,8 @@ def flush(path: Path) -> None:
         os.close(descriptor)
 
 
-def _damaged(folder: Path, name: str) -> ModelError:
-    return ModelError(f"Model {folder.name} is damaged: {name} is missing or changed. Train again.")
+def _damaged(version: str, name: str) -> ModelError:
+    return ModelError(f"Model {version} is damaged: {name} is missing or changed. Train again.")
 
 
 def _is_finite(array: Array) -> bool:
@@ -97,7 +98,7 @@ def _checksums(folder: Path, names: list[str]) -> dict[str, str]:
             with (folder / name).open("rb") as file:
                 return hashlib.file_digest(file, xxhash.xxh3_64).hexdigest()
         except FileNotFoundError:
-            raise _damaged(folder, name) from None
+            raise _damaged(folder.name, name) from None
 
     return dict(zip(names, in_threads(checksum, names), strict=True))
 

@@ -20,6 +20,9 @@ class Manifest(BaseModel, frozen=True):
     tuning: dict[str, Any] | None = None  # the validation split, each trial, and the reports
     counts: dict[str, int]
     reading: list[dict[str, Any]] = []  # for each source: rows read, kept, and skipped by reason
+    newest_interaction: float | None = None  # in epoch seconds
+    searched_on: int = 0  # how many likes there were when the parameters were last searched
+    rejected: list[str] = []  # the gate's reasons
     last_event: int = 0  # the number of the last event included
     event_weights: dict[str, float] = {}
     items_as_of: float = 0  # when the items were exported, in epoch seconds

@@ -1,1 +1,1 @@
-"""What outlives any one model version: the recipe, jobs and the hashing secret."""
+"""What outlives any one model version: the recipe, jobs, events and item changes."""

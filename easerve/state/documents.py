@@ -1,4 +1,4 @@
-"""Single named values: the training recipe, and the secret that user ids are hashed under."""
+"""Single named values: the recipe, the schedule's place, and the secret that user ids are hashed under."""
 
 import secrets
 from typing import Any
@@ -10,13 +10,29 @@ from easerve.state.tables import documents
 
 
 def stored_recipe(database: Database) -> dict[str, Any] | None:
-    with database.transaction() as connection:
+    with database.reading() as connection:
         return _get(connection, "recipe")
 
 
-def store_recipe(database: Database, recipe: dict[str, Any]) -> None:
+def propose_recipe(database: Database, version: str, recipe: dict[str, Any]) -> None:
+    """It becomes the recipe if this version is the next one made current."""
     with database.transaction() as connection:
-        _put(connection, "recipe", recipe)
+        _put(connection, "proposal", {"version": version, "recipe": recipe})
+
+
+def adopt_recipe(connection: Connection, version: str) -> None:
+    proposal = _get(connection, "proposal")
+    if proposal and proposal["version"] == version:
+        _put(connection, "recipe", proposal["recipe"])
+
+
+def is_due(database: Database, scheduled_at: float) -> bool:
+    """True once for each time on the schedule, however many workers ask, but for the first."""
+    with database.transaction() as connection:
+        last = _get(connection, "scheduled_at")
+        if last is None or last < scheduled_at:
+            _put(connection, "scheduled_at", scheduled_at)
+    return last is not None and last < scheduled_at
 
 
 def user_secret(database: Database) -> bytes:

@@ -1,88 +1,113 @@
-"""Retraining jobs: the service adds them and a worker runs them, one at a time."""
+"""Retraining jobs: the service or the schedule adds them, and workers run them one at a time."""
 
 import secrets
 import time
 from datetime import datetime
 from typing import Any, Literal
 
-from pydantic import BaseModel
-from sqlalchemy import insert, select, update
+from pydantic import BaseModel, Field
+from sqlalchemy import ColumnElement, Connection, func, insert, select, update
 
 from easerve.state.database import Database
 from easerve.state.tables import jobs
 
-SILENCE_SECONDS = 30.0  # a running job that is not heard from for this long has lost its worker
+SILENCE_SECONDS = 20.0  # a running job that is not heard from for this long has lost its worker
+MOST_ATTEMPTS = 3
+Status = Literal["queued", "running", "succeeded", "rejected", "failed"]
+_RUNNING, _QUEUED = jobs.c.status == "running", jobs.c.status == "queued"
 
 
 class Job(BaseModel, frozen=True):
     job_id: str
-    status: Literal["queued", "running", "succeeded", "rejected", "failed"]
+    status: Status
+    scheduled: bool
+    search: bool = Field(description="Tunes afresh, rather than from the live parameters.")
+    attempts: int
+    stage: str | None
+    progress: float | None = Field(description="The share of the stage that is done.")
     created_at: datetime
-    started_at: datetime | None = None
-    finished_at: datetime | None = None
-    model_version: str | None = None
-    error: str | None = None
+    started_at: datetime | None
+    finished_at: datetime | None
+    model_version: str | None
+    error: str | None
 
 
 class Jobs:
     def __init__(self, database: Database) -> None:
-        self._transaction = database.transaction
+        self._database = database
 
-    def request(self) -> Job:
+    def request(self, *, search: bool = False, scheduled: bool = False) -> Job:
         """Queue a job. One that is still waiting serves this request too."""
-        with self._transaction() as connection:
-            waiting = connection.execute(select(jobs).where(jobs.c.status == "queued")).first()
+        with self._database.transaction() as connection:
+            waiting = connection.execute(select(jobs).where(_QUEUED)).first()
             if waiting:
-                return Job.model_validate(waiting._asdict())
-            job = {
-                "job_id": secrets.token_hex(8),
-                "status": "queued",
-                "created_at": time.time(),
-                "scheduled": False,
-                "search": False,
-                "attempts": 0,
-            }
-            connection.execute(insert(jobs).values(job))
-            return Job.model_validate(job)
+                search, scheduled = search or waiting.search, scheduled and waiting.scheduled
+                change: Any = update(jobs).where(jobs.c.job_id == waiting.job_id)
+            else:
+                new = {"job_id": secrets.token_hex(8), "created_at": time.time(), "attempts": 0}
+                change = insert(jobs).values(status="queued", **new)
+            row = connection.execute(
+                change.values(search=search, scheduled=scheduled).returning(jobs)
+            )
+            return Job.model_validate(row.one()._asdict())
 
     def get(self, job_id: str) -> Job | None:
-        with self._transaction() as connection:
-            row = connection.execute(select(jobs).where(jobs.c.job_id == job_id)).first()
-        return Job.model_validate(row._asdict()) if row else None
+        return next(iter(self.latest(jobs.c.job_id == job_id)), None)
 
-    def claim(self) -> str | None:
+    def latest(self, *conditions: ColumnElement[bool]) -> list[Job]:
+        query = select(jobs).where(*conditions).order_by(jobs.c.created_at.desc()).limit(20)
+        with self._database.reading() as connection:
+            return [Job.model_validate(row._asdict()) for row in connection.execute(query)]
+
+    def counts(self) -> dict[str, int]:
+        with self._database.reading() as connection:
+            rows = connection.execute(select(jobs.c.status, func.count()).group_by(jobs.c.status))
+            return dict(rows.all())
+
+    def claim(self) -> Job | None:
         """Start the waiting job, unless another is running."""
         now = time.time()
-        running = jobs.c.status == "running"
-        with self._transaction() as connection:
-            connection.execute(
-                update(jobs)
-                .where(running, jobs.c.alive_at < now - SILENCE_SECONDS)
-                .values(status="failed", finished_at=now, error="The worker stopped. Retrain.")
-            )
-            if connection.scalar(select(jobs.c.job_id).where(running)):
+        with self._database.transaction() as connection:
+            _retry(connection, jobs.c.alive_at < now - SILENCE_SECONDS, "The worker died.")
+            if connection.scalar(select(jobs.c.job_id).where(_RUNNING)):
                 return None
-            return connection.scalar(
-                update(jobs)
-                .where(jobs.c.status == "queued")
-                .values(status="running", started_at=now, alive_at=now)
-                .returning(jobs.c.job_id)
-            )
+            oldest = select(jobs.c.job_id).where(_QUEUED).order_by(jobs.c.created_at).limit(1)
+            started = {"started_at": now, "alive_at": now, "attempts": jobs.c.attempts + 1}
+            change = update(jobs).where(jobs.c.job_id == oldest.scalar_subquery())
+            row = connection.execute(
+                change.values(status="running", **started).returning(jobs)
+            ).first()
+        return Job.model_validate(row._asdict()) if row else None
 
-    def keep_alive(self, job_id: str) -> None:
-        self._update_running(job_id, alive_at=time.time())
+    def report(self, job: Job, **values: Any) -> bool:
+        """False if this attempt is over: it has ended, been cancelled, or been given up for dead."""
+        with self._database.transaction() as connection:
+            change = update(jobs).where(_is_attempt(job), _RUNNING)
+            return bool(connection.execute(change.values(alive_at=time.time(), **values)).rowcount)
 
-    def succeed(self, job_id: str, version: str) -> None:
-        self._update_running(
-            job_id, status="succeeded", finished_at=time.time(), model_version=version
-        )
+    def finish(
+        self, job: Job, status: Status, version: str | None, error: str | None = None
+    ) -> None:
+        self.report(job, status=status, finished_at=time.time(), model_version=version, error=error)
 
-    def fail(self, job_id: str, error: str) -> None:
-        """Does nothing to a job that has already ended."""
-        self._update_running(job_id, status="failed", finished_at=time.time(), error=error)
+    def retry(self, job: Job, reason: str) -> None:
+        """Does nothing to an attempt that is over."""
+        with self._database.transaction() as connection:
+            _retry(connection, _is_attempt(job), reason)
 
-    def _update_running(self, job_id: str, **values: Any) -> None:
-        with self._transaction() as connection:
+    def cancel(self, job_id: str) -> None:
+        change = update(jobs).where(jobs.c.job_id == job_id, _RUNNING | _QUEUED)
+        with self._database.transaction() as connection:
             connection.execute(
-                update(jobs).where(jobs.c.job_id == job_id, jobs.c.status == "running"), values
+                change.values(status="failed", finished_at=time.time(), error="Cancelled.")
             )
+
+
+def _is_attempt(job: Job) -> ColumnElement[bool]:
+    return (jobs.c.job_id == job.job_id) & (jobs.c.attempts == job.attempts)
+
+
+def _retry(connection: Connection, which: ColumnElement[bool], reason: str) -> None:
+    change = update(jobs).where(_RUNNING, which).values(error=reason, stage=None, progress=None)
+    connection.execute(change.where(jobs.c.attempts < MOST_ATTEMPTS).values(status="queued"))
+    connection.execute(change.values(status="failed", finished_at=time.time()))

@@ -74,7 +74,7 @@ def test_the_service_waits_for_a_model_then_follows_each_new_one(shop):
 
 def test_a_broken_version_leaves_the_current_model_serving(client, shop, caplog):
     version = recommend(client)["model_version"]
-    (shop.home / "models/CURRENT").write_text("missing")
+    (shop.home / "models/CURRENT").write_text('{"version": "missing"}')
     eventually(lambda: "damaged" in caplog.text)
     assert recommend(client)["model_version"] == version
 

@@ -1,5 +1,10 @@
+import psutil
 import pytest
 
+from easerve.registry import Registry
+from easerve.settings import Settings
+from easerve.state.database import Database
+from easerve.state.documents import is_due
 from tests.servers import EASERVE, eventually, running
 from tests.shops import KEY, WITH_KEY
 
@@ -47,8 +52,31 @@ def test_a_retrain_goes_live_and_a_failed_one_changes_nothing(shop):
         assert second != first
         eventually(lambda: second in client.get("/health").text)
 
+        shop.write_orders(shop.rows[:100])
+        job = finished_job(client)
+        assert (job["status"], "shrank" in job["error"]) == ("rejected", True)
+
         shop.orders.write_text("oops,columns\n1,2\n")
         job = finished_job(client)
         assert job["status"] == "failed"
         assert "no user_id column" in job["error"]
         assert second in client.get("/health").text
+
+
+def test_a_running_job_shows_its_stage_and_can_be_cancelled(shop):
+    version = shop.train().manifest.version
+    shop.write_orders([(f"u{n // 9}", f"tea-{n % 9}", n) for n in range(900_000)])
+    with shop.client() as client, running(*EASERVE, "worker", "--home", shop.home) as worker:
+        url = f"/jobs/{client.post('/retrain', headers=WITH_KEY).json()['job_id']}"
+        eventually(lambda: client.get(url, headers=WITH_KEY).json()["stage"] == "Reading")
+        assert client.post(url + "/cancel", headers=WITH_KEY).json()["error"] == "Cancelled."
+        eventually(lambda: not psutil.Process(worker.pid).children())
+        assert client.get("/models", headers=WITH_KEY).json()["current"] == version
+
+
+def test_the_worker_retrains_on_its_schedule(shop):
+    first, settings = shop.train().manifest.version, Settings(home=shop.home)
+    with Database(settings) as database:
+        is_due(database, 0)  # as if a time had passed while no worker ran
+    with running(*EASERVE, "worker", "--home", shop.home, env={"EASERVE_SCHEDULE": "0 3 * * *"}):
+        eventually(lambda: Registry(settings).current() != first)

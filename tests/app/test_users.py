@@ -3,7 +3,7 @@
 import pytest
 
 from easerve.settings import Settings
-from tests.servers import eventually, postgres
+from tests.servers import Postgres, eventually
 from tests.shops import WITH_KEY, ids
 from trainer.pipeline import train
 from trainer.recipe import Recipe
@@ -28,7 +28,8 @@ def settings(request, shop):
     if request.param == "sqlite":
         yield {"home": shop.home}
     else:
-        with postgres() as url:
+        with Postgres() as server:
+            url = server.url
             yield {"home": shop.home, "database_url": url}
 
 

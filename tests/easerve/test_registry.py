@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from easerve.errors import FitError, ModelError
+from easerve.errors import ModelError, RejectedError
 from easerve.model.histories import user_keys
 from easerve.registry import Registry
 from easerve.settings import Settings
@@ -51,8 +51,8 @@ def test_weights_that_are_not_finite_are_never_published(shop):
         scorer=replace(model.scorer, row_scale=model.scorer.row_scale * np.nan),
         manifest=model.manifest.model_copy(update={"version": "broken"}),
     )
-    with pytest.raises(FitError, match="not finite"):
-        registry.publish(broken)
+    with pytest.raises(RejectedError, match="not finite"):
+        registry.add(broken)
     assert registry.versions() == [registry.current()] == [model.manifest.version]
 
 

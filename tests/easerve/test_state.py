@@ -7,7 +7,7 @@ from alembic.migration import MigrationContext
 from easerve.settings import Settings
 from easerve.state import jobs as jobs_module
 from easerve.state.database import Database
-from easerve.state.documents import user_secret
+from easerve.state.documents import is_due, user_secret
 from easerve.state.jobs import Jobs
 from easerve.state.tables import metadata
 
@@ -27,26 +27,32 @@ def test_processes_that_start_together_agree_on_one_secret(tmp_path):
         assert len(set(pool.map(secret_in, [tmp_path] * 3))) == 1
 
 
-def test_one_job_runs_at_a_time_and_later_requests_share_a_follow_up(tmp_path):
+def test_one_job_runs_at_a_time_and_later_triggers_share_a_follow_up(tmp_path):
     with Database(Settings(home=tmp_path)) as database:
         jobs = Jobs(database)
-        first = jobs.request().job_id
-        assert jobs.claim() == first
-        second = jobs.request().job_id
-        assert jobs.request().job_id == second != first
+        jobs.request()
+        first = jobs.claim()
+        second, third = jobs.request(scheduled=True), jobs.request(search=True)
+        assert third.job_id == second.job_id != first.job_id
+        assert (third.search, third.scheduled) == (True, False)
         assert jobs.claim() is None
-        jobs.succeed(first, "v1")
-        jobs.fail(first, "too late")
-        assert jobs.get(first).status == "succeeded"
-        assert jobs.claim() == second
+        jobs.finish(first, "succeeded", "v1")
+        jobs.retry(first, "too late")
+        assert jobs.get(first.job_id).status == "succeeded"
+        assert jobs.claim().job_id == second.job_id
 
 
-def test_a_job_whose_worker_died_does_not_block_the_queue(tmp_path, monkeypatch):
+def test_a_job_whose_worker_dies_is_tried_three_times(tmp_path, monkeypatch):
+    monkeypatch.setattr(jobs_module, "SILENCE_SECONDS", -1)
     with Database(Settings(home=tmp_path)) as database:
         jobs = Jobs(database)
-        lost = jobs.request().job_id
-        jobs.claim()
-        waiting = jobs.request().job_id
-        monkeypatch.setattr(jobs_module, "SILENCE_SECONDS", -1)
-        assert jobs.claim() == waiting
-        assert jobs.get(lost).status == "failed"
+        job_id = jobs.request().job_id
+        attempts = [jobs.claim() for _ in range(3)]
+        assert [jobs.report(attempt) for attempt in attempts] == [False, False, True]
+        assert jobs.claim() is None
+        assert (jobs.get(job_id).status, jobs.get(job_id).error) == ("failed", "The worker died.")
+
+
+def test_each_time_on_the_schedule_is_due_once(tmp_path):
+    with Database(Settings(home=tmp_path)) as database:
+        assert [is_due(database, time) for time in (1, 1, 2, 2)] == [False, False, True, False]

@@ -12,7 +12,7 @@ import sqlalchemy as sql
 
 from easerve.errors import DataError
 from easerve.settings import Settings
-from tests.servers import PASSWORD, postgres
+from tests.servers import PASSWORD, Postgres
 from tests.trainer.test_reading import CLEAN, EXPECTED, histories
 from trainer.dataset import load_dataset
 from trainer.pipeline import train
@@ -75,7 +75,8 @@ def test_sqlite(tmp_path):
 
 def test_postgresql_and_its_password_is_stored_nowhere(tmp_path, monkeypatch):
     monkeypatch.setattr(os, "environ", dict(os.environ))
-    with postgres() as url:
+    with Postgres() as server:
+        url = server.url
         fill(url)
         fitting = Fitting(set=["min_users=1"])
         recipe = Recipe(interactions=url, reading=Reading(query=QUERY), fitting=fitting)

@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass, replace
+from itertools import count
 
 import numpy as np
 from pydantic import BaseModel
@@ -16,6 +17,7 @@ from trainer.models.ingredients import nothing_to_learn
 from trainer.parameters import SPACES, Ladder, Parameters
 from trainer.plan import Choice
 from trainer.pool import Pool
+from trainer.progress import Progress
 from trainer.recipe import Method, Solving
 from trainer.tune.search import Search, Trial
 
@@ -48,6 +50,7 @@ class Tuner:
     solving: Solving
     pool: Pool
     fixed: set[str]  # by the user
+    progress: Progress
 
     def tune(
         self, kind: str, data: Dataset, start: Parameters, ladders: dict[str, Ladder]
@@ -97,7 +100,11 @@ class Tuner:
         solver, metric = self.choice.solver(self.pool), self.solving.tune_for
         fitter = Fitter(kind, split.train, int(start["min_users"]), solver, True, self.choice.items)
 
+        tried = count(1)
+
         def trial(parameters: Parameters) -> Array:
+            if len(ladders) > 1:  # a search takes about five trials for each parameter
+                self.progress.advance(min(1, next(tried) / (5 * len(ladders))))
             try:
                 ranker = ranker_of(fitter.fit(parameters), split.train, parameters)
             except FitError:

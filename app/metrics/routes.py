@@ -1,0 +1,47 @@
+"""`GET /metrics`."""
+
+import time
+from contextlib import suppress
+
+from fastapi import Request
+from fastapi.responses import PlainTextResponse
+from prometheus_client import generate_latest
+from prometheus_client.core import GaugeMetricFamily
+
+from app.access.routes import keyed_router
+from app.resources import Resources, resources
+from easerve.errors import StateError
+from easerve.state.jobs import Jobs
+
+router = keyed_router("health")
+
+
+class _Now:
+    """What is read at each scrape, and so is the same in every worker."""
+
+    def __init__(self, service: Resources) -> None:
+        self._service = service
+
+    def collect(self) -> list[GaugeMetricFamily]:
+        service, values, is_up = self._service, {}, 0
+        jobs = GaugeMetricFamily("easerve_jobs", "Retraining jobs, by status.", labels=["status"])
+        with suppress(StateError):
+            counts, is_up = Jobs(service.database).counts(), 1
+            for status in ("queued", "running", "succeeded", "rejected", "failed"):
+                jobs.add_metric([status], counts.get(status, 0))
+        values["state_up", "Whether the state database answers."] = float(is_up)
+        if shared := service.cache.shared:
+            values["redis_up", "Whether Redis is in use."] = shared.working
+        if model := service.live.model:
+            now, manifest = time.time(), model.manifest
+            values["model_age_seconds", "Since training."] = now - manifest.trained_at.timestamp()
+            if newest := manifest.newest_interaction:
+                values["data_age_seconds", "Since the model's newest interaction."] = now - newest
+        return [jobs, *(GaugeMetricFamily(f"easerve_{n}", t, v) for (n, t), v in values.items())]
+
+
+@router.get("/metrics", response_class=PlainTextResponse)
+def metrics(request: Request) -> bytes:
+    """In Prometheus's text format."""
+    service = resources(request)
+    return service.counters.exposition() + generate_latest(_Now(service))

@@ -1,0 +1,109 @@
+import csv
+from datetime import datetime, timedelta
+
+import numpy as np
+import pytest
+
+from easerve.errors import RejectedError
+from easerve.registry import Registry
+from easerve.registry.releases import Releases
+from easerve.settings import Settings
+from easerve.state.database import Database
+from easerve.state.documents import stored_recipe
+from tests.shops import write_csv
+from trainer.pipeline import Occasion, train
+from trainer.recipe import Fitting, Recipe
+from trainer.sample import write_sample
+
+WARM = Occasion(warm=True)
+
+
+class Exports:
+    """The sample shop's orders, taken as real data, and what can become of them overnight."""
+
+    def __init__(self, folder):
+        write_sample(folder)
+        self.settings, self.path = Settings(home=folder / "home"), folder / "orders.csv"
+        self.header, *rows = csv.reader(self.path.read_text().splitlines())
+        self.rows = sorted((row for row in rows if row[2] < "2026-11"), key=lambda row: row[2])
+        self.random = np.random.default_rng(0)
+        self.live = self.train(self.rows)
+
+    def train(self, rows, occasion=WARM, **fitting):
+        write_csv(self.path, [self.header, *rows])
+        return train(
+            Recipe(interactions=self.path, fitting=Fitting(**fitting)),
+            self.settings,
+            occasion=occasion,
+        )
+
+    def day_of(self, count, items):
+        start, users = datetime.fromisoformat(self.rows[-1][2]), [row[0] for row in self.rows]
+        times = (start + timedelta(days=part) for part in np.linspace(0, 1, count))
+        picks = self.random.choice(users, count), self.random.choice(items, count)
+        return self.rows + list(zip(*picks, times, strict=True))
+
+    def truncated(self):
+        return self.rows[: len(self.rows) // 2]
+
+    def without_its_last_week(self):
+        return [row for row in self.rows if row[2] < "2026-10-25"]
+
+    def shuffled_down_the_column(self):
+        items = self.random.permutation([row[1] for row in self.rows])
+        return [(user, item, time) for (user, _, time), item in zip(self.rows, items, strict=True)]
+
+    def relabelled(self):
+        items = sorted({row[1] for row in self.rows})
+        labels = dict(zip(items, self.random.permutation(items), strict=True))
+        return [(user, labels[item], time) for user, item, time in self.rows]
+
+    def ordinary_day(self):
+        return self.day_of(60, [row[1] for row in self.rows])
+
+    def seasonal_peak(self):
+        return self.day_of(len(self.rows) // 3, [row[1] for row in self.rows[:12]])
+
+    def many_new_items(self):
+        return self.day_of(len(self.rows) // 5, [f"new-{n}" for n in range(300)])
+
+
+@pytest.fixture
+def exports(tmp_path):
+    return Exports(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("export", "reason"),
+    [
+        ("truncated", "shrank"),
+        ("without_its_last_week", "7 days earlier"),
+        ("shuffled_down_the_column", "neighbours"),
+        ("relabelled", "popularity"),
+    ],
+)
+def test_a_broken_export_is_rejected(exports, export, reason):
+    with pytest.raises(RejectedError, match=f"{reason}.*easerve models promote"):
+        exports.train(getattr(exports, export)())
+    assert Registry(exports.settings).current() == exports.live.version
+
+
+@pytest.mark.parametrize("export", ["ordinary_day", "seasonal_peak", "many_new_items"])
+def test_real_change_passes(exports, export):
+    assert exports.train(getattr(exports, export)()).version == Registry(exports.settings).current()
+
+
+def test_a_worse_model_is_rejected_and_its_recipe_waits_until_it_is_promoted(exports):
+    with pytest.raises(RejectedError, match=r"NDCG@10 on validation fell") as caught:
+        exports.train(exports.rows, set=["novelty=9"])
+    with Database(exports.settings) as database:
+        assert stored_recipe(database)["fitting"]["set"] == []
+        Releases(Registry(exports.settings), database).promote(caught.value.version)
+        assert stored_recipe(database)["fitting"]["set"] == ["novelty=9"]
+
+
+def test_a_retrain_keeps_the_parameters_until_asked_or_the_data_changes_much(exports):
+    warm = exports.train(exports.ordinary_day())
+    assert (warm.parameters, len(warm.tuning["trials"])) == (exports.live.parameters, 1)
+    assert len(exports.train(exports.ordinary_day(), Occasion()).tuning["trials"]) > 1
+    assert len(exports.train(exports.seasonal_peak()).tuning["trials"]) > 1
