@@ -7,6 +7,7 @@ import sys
 import threading
 import time
 from pathlib import Path
+from urllib.parse import quote
 
 from easerve.processes import child
 from easerve.settings import Settings, load_settings
@@ -53,9 +54,13 @@ def demo(*, host: str | None = None, port: int | None = None) -> None:
         Default: 8000.
     """
     from app import server
+    from app.access.keys import api_key
     from easerve.registry import Registry
 
-    os.environ.setdefault("EASERVE_PUBLIC_FIELDS", "title,brand,category,price")
+    # Whatever is configured for the real shop, the demo's processes share no data with it.
+    apart = dict.fromkeys(("DATABASE_URL", "STORE_URL", "SCHEDULE"), "null")
+    own = apart | {"PUBLIC_FIELDS": "title,brand,category,price"}
+    os.environ |= {f"EASERVE_{name}": value for name, value in own.items()}
     settings = load_settings(host=host, port=port, home=load_settings().home / "demo")
     server.check(settings)
     registry = Registry(settings)
@@ -65,11 +70,13 @@ def demo(*, host: str | None = None, port: int | None = None) -> None:
                 sys.exit(1)
     catalogue = registry.load().catalogue
     history = [catalogue.ids[catalogue.popularity.argmax()]]
-    threading.Thread(target=_announce, args=(settings, history), daemon=True).start()
+    threading.Thread(
+        target=_announce, args=(settings, history, api_key(settings)), daemon=True
+    ).start()
     server.run(settings, with_worker=True)
 
 
-def _announce(settings: Settings, history: list[str]) -> None:
+def _announce(settings: Settings, history: list[str], key: str) -> None:
     """Print a request to try, once it would work."""
     while True:
         try:
@@ -77,9 +84,10 @@ def _announce(settings: Settings, history: list[str]) -> None:
             break
         except OSError:
             time.sleep(0.1)
-    body = json.dumps({"history": history, "limit": 5})
+    base = f"http://{settings.host}:{settings.port}"
+    body = json.dumps({"history": history, "limit": 5, "fields": ["title"]})
     print(
-        f"\nThe sample shop is ready. Try:\n\n  curl http://{settings.host}:{settings.port}"
-        f"/recommend -H 'Content-Type: application/json' -d '{body}'\n",
+        f"\nThe sample shop is ready. Open its console:\n\n  {base}/#key={quote(key)}\n\nOr try:\n\n"
+        f"  curl {base}/recommend -H 'Content-Type: application/json' -d '{body}'\n",
         flush=True,
     )

@@ -16,6 +16,8 @@ from app.access.keys import api_key
 from app.cache.responses import ResponseCache
 from app.cache.shared import SharedCache
 from app.catalogue import routes as catalogue
+from app.catalogue import search
+from app.console.routes import add_console
 from app.direct import Direct
 from app.envelope import Envelope
 from app.events import routes as events
@@ -40,6 +42,7 @@ ROUTERS = (
     events.erasure_router,
     access.router,
     catalogue.router,
+    search.router,
     retraining.router,
     models.router,
     health.router,
@@ -57,6 +60,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         responses=documented(400, 401, 404, 413, 422, 429),
         generate_unique_id_function=lambda route: route.name,
         separate_input_output_schemas=False,
+        docs_url=None,
         redoc_url=None,
         middleware=[
             Middleware(Envelope, counters=counters, logs_all=settings.log_requests),
@@ -76,6 +80,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     answer_errors_as_problems(app)
     for router in ROUTERS:
         app.include_router(router)
+    add_console(app)
     return app
 
 

@@ -50,6 +50,7 @@ class Settings(BaseSettings):
     model_config = SettingsConfigDict(
         env_prefix="EASERVE_",
         env_ignore_empty=True,
+        env_parse_none_str="null",
         toml_file="easerve.toml",
         extra="forbid",
         frozen=True,

@@ -66,8 +66,9 @@ def _quality(candidate: Model, live: Model) -> Iterator[str]:
     new, old = candidate.manifest.tuning, live.manifest.tuning
     if not new or not old or new["split"] != old["split"]:
         return
-    cold = new["reports"]["model"]["cold_items"]
-    if cold and cold["users"] > new["users"] / 4:  # no model could have known these items
+    is_new = np.array([item_id not in live.catalogue.index for item_id in candidate.catalogue.ids])
+    popularity = candidate.catalogue.popularity
+    if popularity[is_new].sum() > popularity.sum() / 4:  # the two were judged on different things
         return
 
     def ndcg(tuning: dict[str, Any], name: str) -> dict[str, float]:

@@ -117,14 +117,14 @@ class Planner:
         return replace(choice, refits=int(refits))
 
     def refinement(self) -> Choice | None:
-        """The final solver, for a few last trials where a cheaper one made the others.
+        """The exact solver, for a few last trials where blocks made the others.
 
         How far to scale by popularity depends on the solver, since blocks leaves weak weights out.
         """
         final, trials = self.final(), self.trials()
-        if self._kind != "auto" or (final.sizes, final.items) == (trials.sizes, trials.items):
+        if self._kind != "auto" or final.sizes or not trials.sizes:
             return None
-        matrix = 16 * final.items * final.sizes.kept if final.sizes else 4 * final.items**2
+        matrix = 4 * final.items**2
         least = final.memory + self._base(True) - self._base(False) + self._sums * matrix
         refits = min(MOST_REFINEMENTS, int(REFINING_SECONDS / final.seconds) - 1)
         if refits > 0 and least + matrix <= self._budget:
@@ -149,6 +149,7 @@ class Planner:
         # In weights for each one kept: building S, a second S and their sum, and trials' copies.
         copies = 4 + 5 * self._sums + 4 * self._matrices * tuning
         for sizes, most_items in SIZES.items():
+            most_items *= 2.4 if self._kind == "auto" and not tuning else 1  # worth a longer fit
             if size > most_items or (tuning and sizes.kept > MOST_KEPT_IN_TRIALS):
                 continue
             neighbours, group, block, kept = (min(size, count) for count in sizes)

@@ -1,7 +1,7 @@
 """Tokens for browsers, and what routes ask of their callers."""
 
 import time
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Request
 from fastapi.security import APIKeyHeader, HTTPBearer
@@ -17,6 +17,7 @@ SCHEMES = [
     Depends(APIKeyHeader(name="X-API-Key", auto_error=False)),
     Depends(HTTPBearer(auto_error=False)),
 ]
+OPTIONAL_CREDENTIALS: dict[str, Any] = {"security": [{}, {"APIKeyHeader": []}, {"HTTPBearer": []}]}
 
 
 def caller_of(request: Request) -> Caller:

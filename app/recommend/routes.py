@@ -8,7 +8,7 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 
 from app.access.callers import ANONYMOUS
-from app.access.routes import caller_of, keyed_router
+from app.access.routes import OPTIONAL_CREDENTIALS, caller_of, keyed_router
 from app.problems import EXPECTED_ERRORS, ProblemDocument, as_problem, documented
 from app.recommend.urls import RecommendParameters, SimilarParameters
 from app.resources import resources
@@ -16,8 +16,7 @@ from easerve.model.request import Answer, RecommendRequest, Strict
 
 JSON = "application/json"
 _SHARED = {"Cache-Control": "public, max-age=60", "Vary": "Authorization, X-API-Key"}
-_OPTIONAL_CREDENTIALS: dict[str, Any] = {"security": [{}, {"APIKeyHeader": []}, {"HTTPBearer": []}]}
-_ROUTE: dict[str, Any] = {"response_model": Answer, "openapi_extra": _OPTIONAL_CREDENTIALS}
+_ROUTE: dict[str, Any] = {"response_model": Answer, "openapi_extra": OPTIONAL_CREDENTIALS}
 router = APIRouter(tags=["recommend"], responses=documented(403, 503))
 batch_router = keyed_router("recommend")
 

@@ -1,5 +1,6 @@
 """Where versions are kept: the home's `models` folder, or S3-compatible storage."""
 
+import os
 import secrets
 import shutil
 from collections.abc import Iterator
@@ -77,6 +78,7 @@ class Bucket:
             self._store = S3Store.from_url(
                 url,
                 client_options={
+                    "allow_http": os.environ.get("AWS_ALLOW_HTTP") == "true",
                     "timeout": timedelta(minutes=10),
                     "read_timeout": timedelta(seconds=20),
                 },
