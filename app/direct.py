@@ -1,5 +1,6 @@
 """A short cut for the hot path."""
 
+import logging
 from typing import Any, get_type_hints
 
 from fastapi import Request
@@ -7,7 +8,9 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import ValidationError
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from app.problems import EXPECTED_ERRORS, problem_response
+from app.problems import EXPECTED_ERRORS, as_problem
+
+log = logging.getLogger(__name__)
 
 
 class Direct:
@@ -29,8 +32,10 @@ class Direct:
         request = Request(scope, receive)
         try:
             response = await self._endpoint(request, self._parse(await request.body()))
-        except EXPECTED_ERRORS as error:
-            response = await problem_response(request, error)
+        except Exception as error:
+            if not isinstance(error, EXPECTED_ERRORS):
+                log.exception("A request failed")
+            response = as_problem(error).response()
         return await response(scope, receive, send)
 
     def _parse(self, content: bytes) -> Any:

@@ -60,10 +60,10 @@ def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
 
 def answer_errors_as_problems(app: FastAPI) -> None:
     for kind in (*EXPECTED_ERRORS, Exception):
-        app.add_exception_handler(kind, problem_response)
+        app.add_exception_handler(kind, _respond)
 
 
-async def problem_response(request: Request, error: Exception) -> Response:
+async def _respond(request: Request, error: Exception) -> Response:
     return as_problem(error).response()
 
 

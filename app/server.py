@@ -9,8 +9,8 @@ from contextlib import ExitStack
 from tempfile import TemporaryDirectory
 
 import uvicorn
-from fastapi import FastAPI
 from redis.connection import parse_url
+from starlette.types import ASGIApp
 
 from app.access.keys import api_key
 from easerve import logs
@@ -21,12 +21,16 @@ from easerve.settings import Settings
 from easerve.state.database import Database
 
 
-def application() -> FastAPI:
+def application() -> ASGIApp:
     from app.service import create_app  # prometheus-client reads its variable when imported
 
-    app = create_app()
-    gc.freeze()  # or each full collection walks every import, and stalls requests
-    return app
+    return create_app(on_ready=_calm_the_collector)
+
+
+def _calm_the_collector() -> None:
+    """Or each full collection walks every import and compiled kernel, and stalls requests."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 def check(settings: Settings) -> None:
@@ -63,6 +67,7 @@ def run(settings: Settings, with_worker: bool) -> None:
             host=settings.host,
             port=settings.port,
             workers=settings.workers,
+            http="app.protocol:JoiningProtocol",
             ws="none",
             log_config=logs.CONFIG,
             root_path=settings.root_path,

@@ -1,13 +1,13 @@
 """The FastAPI application."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 
 from fastapi import FastAPI
-from fastapi.middleware import Middleware
 from fastapi.middleware.cors import CORSMiddleware
+from starlette.types import ASGIApp
 
 from app import health, models, retraining
 from app.access import routes as access
@@ -50,43 +50,41 @@ ROUTERS = (
 )
 
 
-def create_app(settings: Settings | None = None) -> FastAPI:
+def create_app(
+    settings: Settings | None = None, on_ready: Callable[[], None] = lambda: None
+) -> ASGIApp:
     settings = settings or load_settings()
     credentials, counters = Credentials(api_key(settings)), Counters()
     app = FastAPI(
         title="easerve",
         version=version("easerve"),
-        lifespan=lambda _: _running(settings, credentials, counters),
+        lifespan=lambda _: _running(settings, credentials, counters, on_ready),
         responses=documented(400, 401, 404, 413, 422, 429),
         generate_unique_id_function=lambda route: route.name,
         separate_input_output_schemas=False,
         docs_url=None,
         redoc_url=None,
-        middleware=[
-            Middleware(Envelope, counters=counters, logs_all=settings.log_requests),
-            Middleware(
-                CORSMiddleware,
-                allow_origins=settings.cors_origins,
-                allow_methods=["GET", "POST"],
-                allow_headers=["Authorization"],
-                expose_headers=["X-Cache", "Retry-After"],
-                max_age=7200,
-            ),
-            Middleware(Door, credentials=credentials, per_minute=settings.rate_limit),
-            Middleware(BodyLimit),
-            Middleware(Direct, route=recommend.router.routes[0]),
-        ],
     )
     answer_errors_as_problems(app)
     for router in ROUTERS:
         app.include_router(router)
     add_console(app)
-    return app
+    # Innermost first. They wrap FastAPI, so that the hot path passes none of its own layers.
+    wrapped: ASGIApp = BodyLimit(Direct(app, recommend.router.routes[0]))
+    wrapped = CORSMiddleware(
+        Door(wrapped, credentials, settings.rate_limit),
+        allow_origins=settings.cors_origins,
+        allow_methods=["GET", "POST"],
+        allow_headers=["Authorization"],
+        expose_headers=["X-Cache", "Retry-After"],
+        max_age=7200,
+    )
+    return Envelope(wrapped, counters, settings.log_requests)
 
 
 @asynccontextmanager
 async def _running(
-    settings: Settings, credentials: Credentials, counters: Counters
+    settings: Settings, credentials: Credentials, counters: Counters, on_ready: Callable[[], None]
 ) -> AsyncIterator[dict[str, Resources]]:
     with Database(settings) as database:
         registry, users = Registry(settings), Users(database, settings.event_days)
@@ -101,6 +99,7 @@ async def _running(
             tasks.append(asyncio.create_task(shared.run()))
         cache = ResponseCache(settings.cache_megabytes, shared)
         answering = Answering(cache, users, counters, settings)
+        on_ready()
         try:
             yield {
                 "resources": Resources(

@@ -111,6 +111,7 @@ def load(url: str, bodies: Sequence[object], *headers: str, seconds: int = 5) ->
     with tempfile.NamedTemporaryFile("w") as file:
         file.writelines(json.dumps(body) + "\n" for body in bodies)
         file.flush()
+        os.sync()  # so that no earlier writing goes on during the run
         options = [f"-H{header}" for header in ("Content-Type: application/json", *headers)]
         options += ["-t1", "-c16", f"-d{seconds}s", "--timeout=30s", f"-s{HERE / 'post.lua'}"]
         command = ["taskset", "-c", "1", "wrk", *options, url, "--", file.name]

@@ -53,11 +53,12 @@ def plain(model: Model, bodies: list[dict[str, object]], scratch: Path) -> dict[
     np.save(matrix, weights.row_scale[:, None] * weights.matrix * weights.column_scale)
     ids.write_text(json.dumps(model.catalogue.ids))
     with running(sys.executable, HERE / "peers/plain.py", matrix, ids, port, core=0):
-        matrix_ready = wait_for(f"http://127.0.0.1:{port}", "/openapi.json")
+        base = wait_for(f"http://127.0.0.1:{port}", "/openapi.json")
         matrix.unlink()
+        load(base + "/recommend", bodies, seconds=1)  # warms up
         return {
-            "Plain FastAPI + NumPy": load(matrix_ready + "/recommend", bodies),
-            "An empty FastAPI route": load(matrix_ready + "/empty", bodies),
+            "Plain FastAPI + NumPy": load(base + "/recommend", bodies),
+            "An empty FastAPI route": load(base + "/empty", bodies),
         }
 
 
@@ -72,6 +73,7 @@ def main() -> None:
         model = trained(source, args.scratch / name)
         bodies, results = requests(model), {}
         with redis() as url, service(args.scratch / name, redis_url=url) as base:
+            load(base + "/recommend", bodies[:-20_000:-1], seconds=1)  # warms up
             results["easerve, every request a miss"] = load(base + "/recommend", bodies)
             results["easerve, every request a hit"] = load(base + "/recommend", bodies[:500])
         if "plain" in args.only:

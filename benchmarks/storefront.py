@@ -95,6 +95,7 @@ def main() -> None:
     header("Request", "Requests/s", "Of the plain rate", "p99 ms")
     with redis() as url, service(home, redis_url=url) as base:
         rates = []
+        load(base + "/recommend", [body | {"limit": 9} for body in plain], seconds=1)  # warms up
         for name, bodies in cases.items():
             rate, _, p99 = load(base + "/recommend", bodies, WITH_KEY, seconds=4)
             rates.append(rate)

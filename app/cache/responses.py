@@ -4,7 +4,6 @@ import hashlib
 from collections.abc import Awaitable, Callable
 
 import orjson
-from cachetools import FIFOCache
 
 from app.cache.shared import SharedCache
 
@@ -19,11 +18,14 @@ def cache_key(*parts: object) -> str:
 class ResponseCache:
     def __init__(self, megabytes: int, shared: SharedCache | None) -> None:
         self.shared = shared
-        self._local: FIFOCache[str, bytes] = FIFOCache(megabytes * 2**20, _size)
+        # Two generations, each of half the room: when the newer is full, the older is dropped.
+        self._newer: dict[str, bytes] = {}
+        self._older: dict[str, bytes] = {}
+        self._room, self._used = megabytes * 2**19, 0
 
     async def fetch(self, key: str, compute: Callable[[], Awaitable[bytes]]) -> tuple[bytes, bool]:
         """The body, and whether it was cached."""
-        if (body := self._local.get(key)) is not None:
+        if body := self._newer.get(key) or self._older.get(key):
             return body, True
         if self.shared and self.shared.working:
             body = await self.shared.get(key)
@@ -32,10 +34,9 @@ class ResponseCache:
             body = await compute()
             if self.shared:
                 self.shared.put(key, body)
-        if _size(body) <= self._local.maxsize:
-            self._local[key] = body
+        self._used += len(body) + ENTRY_OVERHEAD
+        if self._used <= self._room:
+            self._newer[key] = body
+        else:
+            self._older, self._newer, self._used = self._newer, {}, 0
         return body, hit
-
-
-def _size(body: bytes) -> int:
-    return len(body) + ENTRY_OVERHEAD

@@ -8,7 +8,7 @@ from typing import Any
 from app.batching import Batcher
 from easerve.events import event_weight
 from easerve.model.histories import user_key
-from easerve.model.query import Like
+from easerve.model.query import NO_LIKES, Likes
 from easerve.model.version import Model
 from easerve.state.database import Database
 from easerve.state.documents import user_secret
@@ -27,11 +27,11 @@ class Users:
         self._secret = self._secret or await asyncio.to_thread(user_secret, self._database)
         return [user_key(str(user_id), self._secret) for user_id in user_ids]
 
-    async def history(self, model: Model, key: bytes) -> list[Like]:
+    async def history(self, model: Model, key: bytes) -> Likes:
         """Read afresh, so that an event or an erasure counts at once in every process."""
         rows = await self._later((key, model.manifest.last_event))
         if rows is None:
-            return []
+            return NO_LIKES
         weights = model.manifest.event_weights
         return model.history_of(
             key, [(r.item_id, event_weight(r.event, weights), r.time) for r in rows]

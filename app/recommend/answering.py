@@ -13,7 +13,7 @@ from app.problems import Problem
 from easerve.errors import TimeLimitError
 from easerve.model import logistic
 from easerve.model.catalogue import Visible
-from easerve.model.query import Query
+from easerve.model.query import NO_LIKES, Query
 from easerve.model.request import RecommendRequest
 from easerve.model.version import Model
 from easerve.settings import Settings
@@ -37,7 +37,7 @@ class Answering:
         self, model: Model, request: RecommendRequest, caller: Caller
     ) -> tuple[bytes, bool]:
         """The answer as JSON, and whether it was cached."""
-        earlier = []
+        earlier = NO_LIKES
         if request.user_id is not None:
             caller.check_identified()
             (user_key,) = await self._users.keys([request.user_id])
@@ -70,7 +70,7 @@ def _is_quick(model: Model, query: Query, visible: Visible) -> bool:
     """Whether it can run on the event loop without stalling other requests."""
     return (
         model.manifest.kind != "lrec"
-        and len(query.history) <= QUICK_HISTORY
+        and len(query.items) <= QUICK_HISTORY
         and query.offset + query.limit <= QUICK_LIST
         and len(query.candidates or ()) <= QUICK_CANDIDATES
         and not query.max_per

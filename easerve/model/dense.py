@@ -43,20 +43,37 @@ class Dense(Stored):
         return Scores(offsets, values.ravel(), self.items, True)
 
     def between(self, sources: Array, targets: Array) -> Array:
-        rows, columns = self.places[sources], self.places[targets]
-        block = self.matrix[rows[:, None], columns] * (self.column_scale[columns] * (columns >= 0))
-        return block * (self.row_scale[rows] * (rows >= 0))[:, None]
+        return _block(self.matrix, self.places, self.row_scale, self.column_scale, sources, targets)
+
+
+@kernel
+def _block(
+    matrix: Array,
+    places: Array,
+    row_scale: Array,
+    column_scale: Array,
+    sources: Array,
+    targets: Array,
+) -> Array:
+    block = np.zeros((len(sources), len(targets)), np.float32)
+    for i in range(len(sources)):
+        for j in range(len(targets)):
+            row, column = places[sources[i]], places[targets[j]]
+            if row >= 0 and column >= 0:
+                block[i, j] = row_scale[row] * matrix[row, column] * column_scale[column]
+    return block
 
 
 @kernel
 def add_rows(matrix: Array, rows: Array, weights: Array, out: Array) -> None:
-    """out += weights · matrix[rows], four rows a pass, which quarters the traffic on `out`."""
-    whole = len(rows) - len(rows) % 4
-    for k in range(0, whole, 4):
-        a, b, c, d = matrix[rows[k]], matrix[rows[k + 1]], matrix[rows[k + 2]], matrix[rows[k + 3]]
-        wa, wb, wc, wd = weights[k], weights[k + 1], weights[k + 2], weights[k + 3]
+    """out += weights · matrix[rows]. Six rows a pass keep as many reads from memory in flight."""
+    whole = len(rows) - len(rows) % 6
+    for k in range(0, whole, 6):
+        a, b, c = matrix[rows[k]], matrix[rows[k + 1]], matrix[rows[k + 2]]
+        d, e, f = matrix[rows[k + 3]], matrix[rows[k + 4]], matrix[rows[k + 5]]
+        wa, wb, wc, wd, we, wf = weights[k : k + 6]
         for j in range(len(out)):
-            out[j] += wa * a[j] + wb * b[j] + wc * c[j] + wd * d[j]
+            out[j] += wa * a[j] + wb * b[j] + wc * c[j] + wd * d[j] + we * e[j] + wf * f[j]
     for k in range(whole, len(rows)):
         a, wa = matrix[rows[k]], weights[k]
         for j in range(len(out)):

@@ -1,11 +1,11 @@
 """A model version on disk: arrays as `.npy`, tables as Arrow IPC, both memory-mapped."""
 
 import dataclasses
-import hashlib
 import json
+import mmap
 import os
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -22,7 +22,6 @@ from easerve.model.scorers import Scorer
 from easerve.model.sparse import Sparse
 from easerve.model.version import Model
 
-T = TypeVar("T")
 SCORERS: dict[str, type[Scorer]] = {kind.layout: kind for kind in (Dense, Sparse, Logistic)}
 
 
@@ -35,7 +34,10 @@ def write_model(model: Model, folder: Path) -> Manifest:
     _write_parts(folder / "histories", _parts(model.histories) | {"user_keys": model.user_keys})
     files = sorted(path.relative_to(folder).as_posix() for path in folder.glob("*/*"))
     manifest = model.manifest.model_copy(
-        update={"weights": model.scorer.layout, "checksums": _checksums(folder, files)}
+        update={
+            "weights": model.scorer.layout,
+            "checksums": _checksums({name: _mapped(folder, name) for name in files}),
+        }
     )
     (folder / "manifest.json").write_text(manifest.model_dump_json(indent=2), encoding="utf-8")
     for path in (*folder.rglob("*"), folder):
@@ -57,18 +59,23 @@ def parse_manifest(version: str, content: bytes | None) -> Manifest:
 
 
 def read_model(folder: Path) -> Model:
-    """Map a version, after checking every file against its checksum."""
+    """Map a version and check every checksum, which also brings its pages in before any request."""
     path = folder / "manifest.json"
     manifest = parse_manifest(folder.name, path.read_bytes() if path.exists() else None)
-    for name, checksum in _checksums(folder, list(manifest.checksums)).items():
+    files = {name: _mapped(folder, name) for name in manifest.checksums}
+    for name, checksum in _checksums(files).items():
         if checksum != manifest.checksums[name]:
             raise _damaged(folder.name, name)
+    parts: dict[str, dict[str, Any]] = {}
+    for name, content in files.items():
+        parts.setdefault(Path(name).parent.name, {})[Path(name).stem] = _part(name, content)
+    user_keys = parts["histories"].pop("user_keys")
     return Model(
         manifest,
-        _read_parts(folder / "weights", SCORERS[manifest.weights]),
-        _read_parts(folder / "catalogue", Catalogue),
-        _read_parts(folder / "histories", Histories),
-        _map(folder / "histories" / "user_keys.npy"),
+        SCORERS[manifest.weights](**parts["weights"]),
+        Catalogue(**parts["catalogue"]),
+        Histories(**parts["histories"]),
+        user_keys,
     )
 
 
@@ -92,15 +99,16 @@ def _is_finite(array: Array) -> bool:
     )
 
 
-def _checksums(folder: Path, names: list[str]) -> dict[str, str]:
-    def checksum(name: str) -> str:
-        try:
-            with (folder / name).open("rb") as file:
-                return hashlib.file_digest(file, xxhash.xxh3_64).hexdigest()
-        except FileNotFoundError:
-            raise _damaged(folder.name, name) from None
+def _mapped(folder: Path, name: str) -> mmap.mmap:
+    try:
+        with (folder / name).open("rb") as file:
+            return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    except (FileNotFoundError, ValueError):  # an empty file cannot be mapped
+        raise _damaged(folder.name, name) from None
 
-    return dict(zip(names, in_threads(checksum, names), strict=True))
+
+def _checksums(files: dict[str, mmap.mmap]) -> dict[str, str]:
+    return dict(zip(files, in_threads(xxhash.xxh3_64_hexdigest, files.values()), strict=True))
 
 
 def _parts(value: Any) -> dict[str, Any]:
@@ -117,12 +125,11 @@ def _write_parts(folder: Path, parts: dict[str, Any]) -> None:
             np.save(folder / f"{name}.npy", part, allow_pickle=False)
 
 
-def _read_parts(folder: Path, kind: type[T]) -> T:
-    names = {field.name for field in dataclasses.fields(kind)}  # type: ignore[arg-type]
-    return kind(**{path.stem: _map(path) for path in folder.iterdir() if path.stem in names})
-
-
-def _map(path: Path) -> Any:
-    if path.suffix == ".arrow":
-        return pa.ipc.open_file(pa.memory_map(str(path))).read_all()
-    return np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))
+def _part(name: str, content: mmap.mmap) -> Any:
+    """A view of the mapped file."""
+    if name.endswith(".arrow"):
+        return pa.ipc.open_file(pa.py_buffer(content)).read_all()
+    np.lib.format.read_magic(content)
+    shape, is_fortran, dtype = np.lib.format.read_array_header_1_0(content)
+    array = np.frombuffer(content, dtype, offset=content.tell())
+    return array.reshape(shape, order="F" if is_fortran else "C")

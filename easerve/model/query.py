@@ -1,23 +1,38 @@
 """From a request in the shop's ids to a query in item numbers."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from math import inf
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from easerve.model.request import MOST_HISTORY, Entry, RecommendRequest
 
 
-class Like(NamedTuple):
-    item: int
-    weight: float
-    step: float  # equal for neighbours that happened together
+class Likes(NamedTuple):
+    """A history of distinct items, oldest first."""
+
+    items: list[int]
+    weights: list[float]
+    steps: list[float]  # equal for neighbours that happened together
+
+    def with_events(self, events: list[tuple[int, float, float]]) -> "Likes":
+        """Merged by time as in training, where the strongest since the last dislike counts."""
+        merged: dict[int, tuple[float, float]] = {}
+        for item, weight, time in sorted([*zip(*self, strict=True), *events], key=lambda e: e[2]):
+            before = merged.pop(item, None)
+            merged[item] = max(weight, before[0]) if before and weight else weight, time
+        return _likes_in(merged)
+
+
+NO_LIKES = Likes([], [], [])
 
 
 class Query(NamedTuple):
     """With the model's version and revision, it decides the answer. It holds no user id."""
 
-    history: list[tuple[int, float, float]]  # as `Like`, oldest first
+    items: list[int]  # the history, oldest first
+    weights: list[float] | None  # None if each is 1
+    steps: list[float] | None  # None if each item is a step of its own
     masked: list[int]
     candidates: list[int] | None
     unknown: list[str]
@@ -31,9 +46,7 @@ class Query(NamedTuple):
     minute: int  # the filters' `now`, or 0 if none uses it
 
 
-def resolve(
-    request: RecommendRequest, index: dict[str, int], earlier: Sequence[Like], minute: int
-) -> Query:
+def resolve(request: RecommendRequest, index: dict[str, int], earlier: Likes, minute: int) -> Query:
     """`earlier` is the user's own history. A repeated item counts once, at its latest place."""
     unknown: dict[str, None] = {}
 
@@ -42,24 +55,25 @@ def resolve(
         unknown.update({item_id: None for item_id, item in known.items() if item is None})
         return sorted({item for item in known.values() if item is not None})
 
-    likes: dict[int, tuple[int, float, float]] = {}
-    for item, weight, step in earlier:  # as in training: the strongest since the last dislike
-        before = likes.pop(item, None)
-        likes[item] = item, max(weight, before[1]) if before and weight else weight, step
-    for item_id, weight, step in _in_steps(request):
-        number = index.get(item_id)
-        if number is None:
-            unknown[item_id] = None
-        else:
-            likes.pop(number, None)
-            likes[number] = number, weight, step
+    weights = steps = None
+    items: list[Any] = list(map(index.get, map(str, request.history)))
+    is_plain = request.ordered and None not in items and len(set(items)) == len(items)
+    if earlier.items or not is_plain:
+        likes = _extended(earlier, _in_steps(request), index, unknown) if items else earlier
+        items, weights, steps = (
+            likes.items,
+            likes.weights[-MOST_HISTORY:],
+            likes.steps[-MOST_HISTORY:],
+        )
     masked = numbers(request.exclude_items) if request.exclude_items else []
     if not request.include_seen:
-        masked += likes
-    boosts = tuple((boost.filter, boost.factor) for boost in request.boosts)
-    filters = [request.filter or "", *(text for text, _ in boosts)]
+        masked += items
+    boosts = tuple([(boost.filter, boost.factor) for boost in request.boosts])
+    uses_time = (request.filter or boosts) and "now" in f"{request.filter}{boosts}".lower()
     return Query(
-        list(likes.values())[-MOST_HISTORY:],
+        items[-MOST_HISTORY:],
+        weights,
+        steps,
         masked,
         None if request.candidates is None else numbers(request.candidates),
         list(unknown),
@@ -70,8 +84,29 @@ def resolve(
         request.max_per,
         request.fields,
         request.explain,
-        minute if "now" in "".join(filters).lower() else 0,
+        minute if uses_time else 0,
     )
+
+
+def _extended(
+    earlier: Likes,
+    posted: list[tuple[str, float, float]],
+    index: dict[str, int],
+    unknown: dict[str, None],
+) -> Likes:
+    likes = {item: (weight, step) for item, weight, step in zip(*earlier, strict=True)}
+    for item_id, weight, step in posted:
+        number = index.get(item_id)
+        if number is None:
+            unknown[item_id] = None
+        else:
+            likes.pop(number, None)
+            likes[number] = weight, step
+    return _likes_in(likes)
+
+
+def _likes_in(by_item: dict[int, tuple[float, float]]) -> Likes:
+    return Likes(list(by_item), [w for w, _ in by_item.values()], [s for _, s in by_item.values()])
 
 
 def seconds_of(moment: datetime) -> float:

@@ -34,22 +34,26 @@ class Shelf(NamedTuple):
     allowed: Array  # bool, for each item
     popular: Array  # the allowed items, the most popular first
     factors: Array | None = None  # each item's boost
+    column_factors: Array | None = None  # the same in a dense model's order, to spare a gather
 
     def narrowed(self, allowed: Array) -> "Shelf":
-        return Shelf(read_only(allowed), self.popular[allowed[self.popular]], self.factors)
+        return self._replace(
+            allowed=read_only(allowed), popular=self.popular[allowed[self.popular]]
+        )
 
     def among(self, items: Array, popularity: Array) -> "Shelf":
         """Only these ascending items, at a cost that follows their number."""
         items, allowed = items[self.allowed[items]], np.zeros(len(self.allowed), bool)
         allowed[items] = True
-        return Shelf(
-            read_only(allowed), _by_popularity(items, popularity, self.factors), self.factors
-        )
+        popular = _by_popularity(items, popularity, self.factors)
+        return self._replace(allowed=read_only(allowed), popular=popular)
 
     def boosted(self, scores: Scores) -> Scores:
         """In place, for one history. A negative score is divided, so a boost never lowers it."""
-        if self.factors is not None:
-            _boost(scores.values[: scores.offsets[1]], scores.items, self.factors)
+        if self.column_factors is not None:
+            _boost(scores.values, self.column_factors)
+        elif self.factors is not None:
+            _boost(scores.values, self.factors[scores.items[: scores.offsets[1]]])
         return scores
 
 
@@ -115,10 +119,9 @@ class Ranker:
 
 
 @kernel
-def _boost(values: Array, items: Array, factors: Array) -> None:
-    for k in range(len(values)):
-        factor = factors[np.uint32(items[k])]
-        values[k] = max(values[k], np.float32(0)) * factor + min(values[k], np.float32(0)) / factor
+def _boost(values: Array, factors: Array) -> None:
+    for k in range(len(factors)):
+        values[k] = values[k] * factors[k] if values[k] > 0 else values[k] / factors[k]
 
 
 @kernel

@@ -28,9 +28,10 @@ class Cap(NamedTuple):
 class Rules:
     """Pages repeat the same few rules, so each is worked out once."""
 
-    def __init__(self, catalogue: Catalogue) -> None:
-        self._catalogue = catalogue
-        room = int(np.clip(CACHE_BYTES / (9 * len(catalogue)), 8, 1000))
+    def __init__(self, catalogue: Catalogue, columns: Array | None) -> None:
+        """`columns` are the items that a dense model scores, in its order."""
+        self._catalogue, self._columns = catalogue, columns
+        room = int(np.clip(CACHE_BYTES / (13 * len(catalogue)), 8, 1000))
         self._known: LRUCache[Any, Any] = LRUCache(room)
         self._lock = threading.Lock()
 
@@ -62,7 +63,10 @@ class Rules:
             factors = np.ones(len(catalogue), np.float32)
             for text, factor in query.boosts:
                 factors[mask(text)] *= factor
-        return shelf_of(allowed, catalogue.popularity, factors)
+        shelf = shelf_of(allowed, catalogue.popularity, factors)
+        if factors is None or self._columns is None:
+            return shelf
+        return shelf._replace(column_factors=factors[self._columns])
 
     def _once(self, key: Any, build: Callable[[], T]) -> T:
         with self._lock:

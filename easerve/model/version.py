@@ -1,7 +1,7 @@
 """One model version, answering in the shop's own item ids."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,15 +11,17 @@ import numpy as np
 from easerve.compiled import Array
 from easerve.errors import RequestError
 from easerve.model.catalogue import Catalogue, Visible
+from easerve.model.dense import Dense
 from easerve.model.histories import Histories
 from easerve.model.manifest import Manifest
-from easerve.model.query import Like, Query, resolve
+from easerve.model.query import NO_LIKES, Likes, Query, resolve
 from easerve.model.ranking import Ranker, Shelf
-from easerve.model.request import Answer, Reason, Recommendation, RecommendRequest
+from easerve.model.reasons import reasons
+from easerve.model.request import MOST_HISTORY, Answer, Recommendation, RecommendRequest
 from easerve.model.rules import Rules, within_caps
 from easerve.model.scorers import Scorer
 
-MOST_REASONS = 3
+_ONES, _STEPS = np.ones(MOST_HISTORY, np.float32), np.arange(MOST_HISTORY, dtype=np.float64)
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ class Model:
 
     @cached_property
     def rules(self) -> Rules:
-        return Rules(self.catalogue)
+        return Rules(self.catalogue, self.scorer.items if isinstance(self.scorer, Dense) else None)
 
     def recommend(self, **request: Any) -> Answer:
         """Takes the fields of a request to `/recommend`, apart from `user_id`."""
@@ -47,26 +49,26 @@ class Model:
             raise RequestError("invalid_request", "Only the service knows users. Give a history.")
         return self.answer(self.resolve(parsed))
 
-    def resolve(self, request: RecommendRequest, earlier: Sequence[Like] = ()) -> Query:
+    def resolve(self, request: RecommendRequest, earlier: Likes = NO_LIKES) -> Query:
         return resolve(request, self.catalogue.index, earlier, int(time.time() // 60))
 
-    def history_of(self, user_key: bytes, events: Iterable[tuple[str, float, float]]) -> list[Like]:
+    def history_of(self, user_key: bytes, events: Iterable[tuple[str, float, float]]) -> Likes:
         """What training saw of a user, and their later events: an item id, a weight and a time."""
-        likes: list[Any] = []
+        likes, stored, index = NO_LIKES, self.histories, self.catalogue.index
         user = int(self.user_keys.searchsorted(user_key))
         if self.user_keys[user : user + 1].tobytes() == user_key:
-            own = self.histories.span(slice(user, user + 1))
-            likes += zip(own.items.tolist(), own.weights.tolist(), own.times.tolist(), strict=True)
-        index = self.catalogue.index
-        if later := [(index[item], *rest) for item, *rest in events if item in index]:
-            likes = sorted(likes + later, key=lambda like: like[2])
-        return likes
+            own = slice(*stored.offsets[user : user + 2].tolist())
+            likes = Likes(
+                stored.items[own].tolist(), stored.weights[own].tolist(), stored.times[own].tolist()
+            )
+        later = [(index[item], weight, time) for item, weight, time in events if item in index]
+        return likes.with_events(later) if later else likes
 
     def answer(self, query: Query, visible: Visible = None) -> Answer:
         """`visible` names the only fields that the caller may use. None allows all."""
         ranker, ids = self.ranker, self.catalogue.ids
         shelf = self.rules.shelf(query, visible, ranker.shelf)
-        history = ranker.weighted(_one_history(query.history))
+        history = ranker.weighted(_history_in(query))
         scores = shelf.boosted(self.scorer.score(history))
         masked = np.array((0, len(query.masked))), np.array(query.masked, np.int32)
 
@@ -89,8 +91,9 @@ class Model:
             for entry, fields in zip(items, rows, strict=True):
                 entry["fields"] = fields
         if query.explain:
-            for entry, reasons in zip(items, self._reasons(history, page, shelf), strict=True):
-                entry["because"] = reasons
+            found = reasons(self.scorer, self.catalogue, history, page, shelf.factors)
+            for entry, because in zip(items, found, strict=True):
+                entry["because"] = because
         return {
             "model_version": self.manifest.version,
             "unknown_items": query.unknown,
@@ -103,29 +106,12 @@ class Model:
         history, explain = self.catalogue.ids[:1], self.manifest.kind != "lrec"
         self.recommend(history=history, boosts=boosts, explain=explain)
 
-    def _reasons(
-        self, history: Histories, page: list[tuple[int, float]], shelf: Shelf
-    ) -> list[list[Reason]]:
-        """Each listed item's score is a sum over the history. These are its largest terms."""
-        ids, listed = self.catalogue.ids, np.array([item for item, _ in page], np.int32)
-        weights = history.weights * self.catalogue.available[history.items]
-        shares = self.scorer.between(history.items, listed).T * weights
-        if shelf.factors is not None:
-            signs = np.sign([score for _, score in page])
-            shares *= (shelf.factors[listed] ** signs)[:, None]
-        largest = np.argsort(-shares, axis=1, kind="stable")[:, :MOST_REASONS]
-        values = shares[np.arange(len(page))[:, None], largest].tolist()
-        return [
-            [{"item_id": ids[i], "contribution": v} for i, v in zip(*row, strict=True) if v > 0]
-            for row in zip(history.items[largest].tolist(), values, strict=True)
-        ]
 
-
-def _one_history(likes: list[tuple[int, float, float]]) -> Histories:
-    items, weights, steps = zip(*likes, strict=True) if likes else ((), (), ())
+def _history_in(query: Query) -> Histories:
+    size = len(query.items)
     return Histories(
-        np.array((0, len(likes))),
-        np.array(items, np.int32),
-        np.array(weights, np.float32),
-        np.array(steps, np.float64),
+        np.array((0, size)),
+        np.array(query.items, np.int32),
+        _ONES[:size] if query.weights is None else np.array(query.weights, np.float32),
+        _STEPS[:size] if query.steps is None else np.array(query.steps, np.float64),
     )
