@@ -17,7 +17,7 @@ from trainer.progress import SILENT, Progress
 from trainer.solvers import blas
 
 PANEL = 640
-TILE = 4096
+TILE = 2560
 
 
 def negated_inverse(matrix: Array, progress: Progress = SILENT, swept: int = 0) -> None:

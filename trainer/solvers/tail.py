@@ -18,7 +18,7 @@ from trainer.progress import SILENT, Progress
 from trainer.solvers import blas
 from trainer.solvers.gram import arrays_of
 
-TOLERANCE = 1e-6  # of the residual's norm, relative to the right-hand side's
+TOLERANCE = 5e-6  # of the residual's norm, relative to the right-hand side's
 MOST_STEPS = 200
 SPARSE_FLOPS = 35  # the dense flops that fit in the time of one stored entry times one column
 WORTHWHILE = 0.8  # of the dense cost
