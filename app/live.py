@@ -58,7 +58,7 @@ class LiveModel:
         if time.monotonic() < self._retry_at.get(version, 0):
             return
         self._retry_at[version] = time.monotonic() + RETRY_SECONDS
-        model = self._registry.load(version)
+        model = self._registry.load(version, resident=True)
         model.warm_up()
         del self._retry_at[version]
         self._version, self._mark_at = model, 0.0

@@ -75,7 +75,7 @@ def create_app(
         Door(wrapped, credentials, settings.rate_limit),
         allow_origins=settings.cors_origins,
         allow_methods=["GET", "POST"],
-        allow_headers=["Authorization"],
+        allow_headers=["Authorization", "X-API-Key"],
         expose_headers=["X-Cache", "Retry-After"],
         max_age=7200,
     )

@@ -42,5 +42,7 @@ def main() -> None:
     except RejectedError as error:
         print(error, file=sys.stderr)
         sys.exit(REJECTED_STATUS)
+    except MemoryError:
+        sys.exit("Error: Memory ran out. Give --memory what is really free.")
     except (EaserveError, OSError) as error:
         sys.exit(f"Error: {error}")

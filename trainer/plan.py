@@ -1,7 +1,7 @@
 """Estimate memory and time before fitting, and pick a solver and its sizes.
 
 Estimates are formulas of the data's counts, never readings of the clock or of the process, so the
-same data and options always get the same plan. docs/sizing.md sets them beside measurements.
+same data and options always get the same plan. docs/sizing.md has measurements.
 """
 
 import os

@@ -76,7 +76,8 @@ class Door:
             bearer.strip() if scheme.lower() == b"bearer" else b""
         )
         caller = self._credentials.caller(given) if given else ANONYMOUS
-        if caller is not SHOP and not scope["path"].endswith(("/health", "/health/live")):
+        is_probe = caller is ANONYMOUS and scope["path"].endswith(("/health", "/health/live"))
+        if caller is not SHOP and not is_probe:
             self._count(scope["client"][0] if scope["client"] else "")
         if caller is None:
             detail = "The key is wrong, or the token has expired."

@@ -66,7 +66,8 @@ def with_values(items: pa.Table, added: list[str], values: dict[int, dict[str, A
     for name, given in by_name.items():
         kind = kind_in(items, name) or kind_of_value(next(iter(given.values())))
         fitting = {row: v for row, value in given.items() if (v := stored(value, kind)) is not None}
-        old = columns[name].chunks if name in columns else [pa.nulls(len(items), TYPES[kind])]
+        has_it = name in columns and columns[name].type == TYPES[kind]
+        old = columns[name].chunks if has_it else [pa.nulls(len(items), TYPES[kind])]
         sources = np.arange(len(items))
         sources[list(fitting)] = len(items) + np.arange(len(fitting))
         new = pa.array(fitting.values(), TYPES[kind])
@@ -75,4 +76,4 @@ def with_values(items: pa.Table, added: list[str], values: dict[int, dict[str, A
 
 
 def kind_in(items: pa.Table, name: str) -> str | None:
-    return kind_of(items[name].type) if name in items.column_names else FIXED_KINDS.get(name)
+    return FIXED_KINDS.get(name, kind_of(items[name].type) if name in items.column_names else None)

@@ -36,7 +36,9 @@ def write_model(model: Model, folder: Path) -> Manifest:
     manifest = model.manifest.model_copy(
         update={
             "weights": model.scorer.layout,
-            "checksums": _checksums({name: _mapped(folder, name) for name in files}),
+            "checksums": _checksums(
+                {name: _mapped(folder, name) for name in files}, resident=False
+            ),
         }
     )
     (folder / "manifest.json").write_text(manifest.model_dump_json(indent=2), encoding="utf-8")
@@ -58,12 +60,12 @@ def parse_manifest(version: str, content: bytes | None) -> Manifest:
         raise _damaged(version, "manifest.json") from error
 
 
-def read_model(folder: Path) -> Model:
-    """Map a version and check every checksum, which also brings its pages in before any request."""
+def read_model(folder: Path, resident: bool) -> Model:
+    """Map a version and check every checksum. `resident` keeps the pages that this brings in."""
     path = folder / "manifest.json"
     manifest = parse_manifest(folder.name, path.read_bytes() if path.exists() else None)
     files = {name: _mapped(folder, name) for name in manifest.checksums}
-    for name, checksum in _checksums(files).items():
+    for name, checksum in _checksums(files, resident).items():
         if checksum != manifest.checksums[name]:
             raise _damaged(folder.name, name)
     parts: dict[str, dict[str, Any]] = {}
@@ -107,8 +109,16 @@ def _mapped(folder: Path, name: str) -> mmap.mmap:
         raise _damaged(folder.name, name) from None
 
 
-def _checksums(files: dict[str, mmap.mmap]) -> dict[str, str]:
-    return dict(zip(files, in_threads(xxhash.xxh3_64_hexdigest, files.values()), strict=True))
+def _checksums(files: dict[str, mmap.mmap], resident: bool) -> dict[str, str]:
+    def checksum(content: mmap.mmap) -> str:
+        digest = xxhash.xxh3_64()
+        for part in spans(len(content), 2**24):
+            digest.update(memoryview(content)[part])
+            if not resident:
+                content.madvise(mmap.MADV_DONTNEED, part.start, part.stop - part.start)
+        return digest.hexdigest()
+
+    return dict(zip(files, in_threads(checksum, files.values()), strict=True))
 
 
 def _parts(value: Any) -> dict[str, Any]:

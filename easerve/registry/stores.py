@@ -12,6 +12,8 @@ from typing import Protocol
 from easerve.errors import ModelError, SettingsError, StoreError
 from easerve.model.folder import flush
 
+IN_USE = ".in-use"  # after a version's name, the mark of a service that has it loaded
+
 
 class Store(Protocol):
     def read(self, name: str) -> bytes | None: ...
@@ -19,8 +21,8 @@ class Store(Protocol):
     def write(self, name: str, content: bytes) -> None:
         """Readers see the old content or the new, never a part."""
 
-    def times(self, name: str) -> dict[str, float]:
-        """When the file of this name was written, for each version that has one."""
+    def times(self, suffix: str) -> dict[str, float]:
+        """When each file named by a version and this suffix was written."""
 
     def upload(self, folder: Path) -> None: ...
 
@@ -52,8 +54,11 @@ class Folder:
             draft.unlink(missing_ok=True)
         flush(path.parent)
 
-    def times(self, name: str) -> dict[str, float]:
-        return {path.parent.name: path.stat().st_mtime for path in self._path.glob(f"[!.]*/{name}")}
+    def times(self, suffix: str) -> dict[str, float]:
+        paths = {
+            str(path.relative_to(self._path)): path for path in self._path.glob(f"[!.]*{suffix}")
+        }
+        return {name.removesuffix(suffix): path.stat().st_mtime for name, path in paths.items()}
 
     def upload(self, folder: Path) -> None:
         flush(self._path)
@@ -64,6 +69,7 @@ class Folder:
     def delete(self, version: str) -> None:
         (self._path / version / "manifest.json").unlink(missing_ok=True)
         shutil.rmtree(self._path / version, ignore_errors=True)
+        (self._path / f"{version}{IN_USE}").unlink(missing_ok=True)
 
 
 class Bucket:
@@ -96,12 +102,12 @@ class Bucket:
         with _translated():
             self._store.put(name, content)
 
-    def times(self, name: str) -> dict[str, float]:
+    def times(self, suffix: str) -> dict[str, float]:
         with _translated():
-            found = [(*o["path"].partition("/")[::2], o) for o in self._store.list().collect()]
-        return {
-            version: o["last_modified"].timestamp() for version, rest, o in found if rest == name
-        }
+            found = [
+                entry for entry in self._store.list().collect() if entry["path"].endswith(suffix)
+            ]
+        return {e["path"].removesuffix(suffix): e["last_modified"].timestamp() for e in found}
 
     def upload(self, folder: Path) -> None:
         with _translated():  # the manifest goes last, since it is what makes a version exist
@@ -121,6 +127,7 @@ class Bucket:
             names = [found["path"] for found in self._store.list(version).collect()]
             for name in sorted(names, key=lambda name: not name.endswith("manifest.json")):
                 self._store.delete(name)
+            self._store.delete(version + IN_USE)
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from easerve.errors import ModelError
 from easerve.model.folder import parse_manifest, read_model, write_model
 from easerve.model.manifest import Manifest
 from easerve.model.version import Model
-from easerve.registry.stores import Bucket, Folder, Store
+from easerve.registry.stores import IN_USE, Bucket, Folder, Store
 from easerve.settings import Settings
 
 IN_USE_SECONDS = 600  # a service renews its mark far more often
@@ -56,7 +56,7 @@ class Registry:
 
     def versions(self) -> list[str]:
         """Oldest first."""
-        return sorted(self._store.times("manifest.json"))
+        return sorted(self._store.times("/manifest.json"))
 
     def manifest(self, version: str) -> Manifest:
         return parse_manifest(version, self._store.read(f"{version}/manifest.json"))
@@ -69,7 +69,7 @@ class Registry:
                 found.append(self.manifest(version))
         return found
 
-    def load(self, version: str | None = None) -> Model:
+    def load(self, version: str | None = None, *, resident: bool = False) -> Model:
         """The given version, or the current one, checked against its checksums."""
         version = version or self.current()
         if version is None:
@@ -83,7 +83,7 @@ class Registry:
             with self._draft(version) as draft:
                 self._store.download(version, draft)
         try:
-            return read_model(self._folder / version)
+            return read_model(self._folder / version, resident)
         except ModelError:
             if self._store is not self._local:  # a bad copy is fetched again next time
                 self._local.delete(version)
@@ -103,14 +103,14 @@ class Registry:
     def mark_in_use(self, version: str) -> None:
         """Keeps it from being pruned, and names it as this machine's last good version."""
         self._local.write("LAST_GOOD", version.encode())
-        self._store.write(f"{version}/IN_USE", b"")
+        self._store.write(version + IN_USE, b"")
 
     def last_good(self) -> str | None:
         return (self._local.read("LAST_GOOD") or b"").decode() or None
 
     def prune(self) -> None:
         """Keep the newest, the current one, the one before it, and any that a service has in use."""
-        pointer, marks = self.pointer(), self._store.times("IN_USE")
+        pointer, marks = self.pointer(), self._store.times(IN_USE)
         kept = {pointer.version, *pointer.earlier[:1], self.last_good()}
         kept |= {version for version, at in marks.items() if at > time.time() - IN_USE_SECONDS}
         for version in set(self.versions()[: -self._keep]) - kept:
