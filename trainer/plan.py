@@ -105,7 +105,7 @@ class Planner:
         """Something cheap that favours the same parameters as the final solver does."""
         final = self.final()
         if not final.seconds:
-            return replace(final, refits=MOST_REFITS)
+            return replace(final, refits=FEWEST_REFITS)
         options = self._blocks(min(final.items, MOST_ITEMS_IN_TRIALS), tuning=True)
         if not final.sizes and final.seconds <= TRIAL_SECONDS * self._matrices:
             options.insert(0, self._exact(final.items, tuning=True))
