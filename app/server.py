@@ -15,7 +15,7 @@ from starlette.types import ASGIApp
 from app.access.keys import api_key
 from easerve import logs
 from easerve.errors import SettingsError
-from easerve.processes import child
+from easerve.processes import kept_running
 from easerve.registry import Registry
 from easerve.settings import Settings
 from easerve.state.database import Database
@@ -60,7 +60,7 @@ def run(settings: Settings, with_worker: bool) -> None:
         shared = stack.enter_context(TemporaryDirectory(prefix="easerve-metrics-"))
         os.environ["PROMETHEUS_MULTIPROC_DIR"] = shared
         if with_worker:
-            stack.enter_context(child(settings.home, "worker"))
+            stack.enter_context(kept_running(settings.home, "worker"))
         uvicorn.run(
             "app.server:application",
             factory=True,

@@ -109,12 +109,13 @@ def scarce(data: Path) -> None:
     """The CEASE paper's protocol for large data: unseen users, and a share of the others."""
     full = make_split(fixed_split(data / "movielens-1m", True).train, "unseen-users", seed=0)
     kinds = ("ease", "cease", "add-ease")
-    header("Training users", *(f"{kind} NDCG@100" for kind in kinds))
+    header("Training users", *(f"{kind} NDCG@100" for kind in kinds), "Coverage of each")
     for share in (0.02, 0.1, 1):
         split = with_share_of_users(full, share, seed=0)
         reports = [run(kind, split, ["ndcg@100"], "ndcg@100")[0] for kind in kinds]
         base, *others = (report.accuracy["ndcg@100"].mean for report in reports)
-        row(f"{share:.0%}", f"{base:.4f}", *(f"{x:.4f} ({x / base - 1:+.1%})" for x in others))
+        gains = (f"{x:.4f} ({x / base - 1:+.1%})" for x in others)
+        row(f"{share:.0%}", f"{base:.4f}", *gains, ", ".join(f"{r.coverage:.0%}" for r in reports))
 
 
 if __name__ == "__main__":

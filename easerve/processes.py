@@ -26,6 +26,26 @@ def child(home: Path, *arguments: str) -> Iterator["subprocess.Popen[bytes]"]:
             process.terminate()
 
 
+@contextmanager
+def kept_running(home: Path, *arguments: str) -> Iterator[None]:
+    """As `child`, and started again whenever it dies."""
+    stopping = threading.Event()
+
+    def supervise() -> None:
+        while not stopping.is_set():
+            with child(home, *arguments) as process:
+                while not stopping.wait(2) and process.poll() is None:
+                    pass
+
+    thread = threading.Thread(target=supervise, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        stopping.set()
+        thread.join()
+
+
 def end_with_parent() -> None:
     """In a child, stop when the parent's end of the pipe closes, as it does even on SIGKILL."""
 

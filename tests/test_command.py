@@ -29,7 +29,9 @@ def test_the_demo_prints_a_request_that_works_even_beside_another_app_package(tm
         answer = httpx.post(words[1], json=json.loads(words[-1])).json()
         assert [item["source"] for item in answer["items"]] == ["model"] * 5
         assert httpx.get(f"http://127.0.0.1:{port}/health").json()["model"]["sample"]
-        (worker,) = psutil.Process(demo.pid).children()
+        (first,) = psutil.Process(demo.pid).children()
+        first.kill()
+        (worker,) = eventually(lambda: set(psutil.Process(demo.pid).children()) - {first})
         demo.kill()
     eventually(lambda: not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE)
     assert Registry(Settings(home=tmp_path / ".easerve")).current() is None

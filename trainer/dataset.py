@@ -15,6 +15,7 @@ from easerve.model.catalogue import in_stock
 from easerve.model.histories import Histories
 from easerve.model.tags import TagColumn, tag_columns
 from trainer.live import Collected
+from trainer.read.fields import settled_numbers
 from trainer.read.ids import places_in
 from trainer.read.interactions import Clock, read_interactions
 from trainer.read.items import Items, read_items, read_user_weights
@@ -97,10 +98,10 @@ def load_dataset(
     column_weights = named_numbers("--column-weight", reading.column_weight)
     items_source = reading.items_source()
     listed = read_items(items_source, reading) if items_source else None
-    untitled = listed is None or "title" not in listed.table.column_names
+    lacking = [n for n in ("title", "price") if not listed or n not in listed.table.column_names]
     rows, keys = None, None
     if location is not None:
-        rows = read_interactions(location, reading, memory=memory, wants_titles=untitled)
+        rows = read_interactions(location, reading, memory=memory, describing=lacking)
     if collected:
         rows, keys = collected.joined(rows, reading.event_weights())
         listed = listed and collected.with_added_items(listed)
@@ -109,11 +110,11 @@ def load_dataset(
     used = products_of(rows.item_ids, aliases)
     items, is_listed, offered = _catalogue(listed, pc.unique(used))
     ids = items["item_id"].combine_chunks()
-    if rows.titles:
-        titles = {aliases.get(item, item): title for item, title in rows.titles.items()}
-        items = items.append_column(
-            "title", pa.array(map(titles.get, ids.to_pylist()), pa.string())
-        )
+    for name, by_id in rows.described.items():
+        by_product = {aliases.get(item, item): value for item, value in by_id.items()}
+        cells = pa.array(map(by_product.get, ids.to_pylist()), pa.string())
+        values = cells if name == "title" else pa.array(settled_numbers(cells, f"The {name} column", reading.decimal), from_pandas=True)
+        items = items.append_column(name, values)
 
     numbers = places_in(ids, used)
     log = log_of(rows.users, numbers[rows.items], rows.weights, rows.times, len(rows.user_ids))

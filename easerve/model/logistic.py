@@ -147,7 +147,7 @@ class _Line:
 
 
 def _sigmoid(margins: Array) -> Array:
-    return 1 / (1 + np.exp(np.clip(-margins, -60, 60)))
+    return 1 / (1 + np.exp(np.clip(-margins, -30, 30)))  # further out, products go subnormal
 
 
 def _dot(a: Array, b: Array) -> Array:

@@ -123,6 +123,11 @@ def test_items_in_long_form_or_with_a_named_parent(recipe):
     assert loaded(grouped)[0] == {"1": {"s": 1}}
 
 
+def test_a_price_comes_from_the_orders_too(recipe):
+    orders = "CustomerID;StockCode;UnitPrice\n1;a;2,55\n2;a;1,99\n3;a;2,55\n3;b;\n"
+    assert [item["price"] for item in loaded(recipe(orders))[1].values()] == [2.55, None]
+
+
 def test_titles_come_from_the_orders_and_postage_can_be_excluded(recipe, capsys):
     orders = (
         "CustomerID,StockCode,Description\n1,a,TEA CUP\n2,a,damaged\n3,a,TEA CUP\n3,POST,POSTAGE\n"

@@ -30,6 +30,7 @@ INTERACTION_NAMES: Names = {
     ),
     "item_id": (*_ITEM_ID, "item product", "variationid"),
     "title": (*_TITLE, "description"),
+    "price": ("unitprice", "lineitemprice", "price"),
     "timestamp": (
         "timestamp",
         "createdat orderdate invoicedate eventtime purchasedate datecreated datetime",

@@ -51,7 +51,7 @@ def typed(cells: pa.Array, lines: Array, label: str, reading: Reading, is_title:
         return seconds.cast(pa.int64()).cast(pa.timestamp("s", "UTC"))
     # A leading zero or a long run of digits marks a code, which must stay as it is written.
     if share(r"^[^\pL]*\p{Nd}[^\pL]*([eE][-+]\d+)?$") >= _MOSTLY and not share(r"^0\d+$|^\d{16}"):
-        numbers = _settled_numbers(values, lines, label, reading.decimal)
+        numbers = settled_numbers(values, label, reading.decimal)
         if (~np.isnan(numbers[filled])).mean() >= _MOSTLY:
             return pa.array(numbers, from_pandas=True)
     return (
@@ -60,7 +60,7 @@ def typed(cells: pa.Array, lines: Array, label: str, reading: Reading, is_title:
     )
 
 
-def _settled_numbers(values: pa.Array, lines: Array, label: str, decimal: str | None) -> Array:
+def settled_numbers(values: pa.Array, label: str, decimal: str | None) -> Array:
     point, comma = cell.number_readings(values)
     if decimal:
         return comma if decimal == "comma" else point
@@ -69,7 +69,7 @@ def _settled_numbers(values: pa.Array, lines: Array, label: str, decimal: str | 
     if np.isnan(comma).sum() == np.isnan(point).sum():
         for row in np.flatnonzero(np.abs(point - comma) > 0)[:1]:
             raise DataError(
-                f"{label}, line {lines[row]}: {values[row].as_py()!r} could have decimals or "
+                f"{label}: {values[row].as_py()!r} could have decimals or "
                 "thousands, and no other number settles it. Add --decimal point or --decimal comma."
             )
     return point

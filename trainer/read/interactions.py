@@ -1,5 +1,6 @@
 """Interactions: who, what, when, and how much of a like each row is."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -28,7 +29,7 @@ class Interactions:
     weights: Array  # 0 for a dislike or a return
     times: Array
     clock: Clock
-    titles: dict[str, str]  # each item's most frequent
+    described: dict[str, dict[str, str]]  # for a field such as the title: each item's most frequent
     tallies: list[Tally]
 
 
@@ -53,12 +54,12 @@ def read_interactions(
     reading: Reading,
     *,
     memory: float = np.inf,
-    wants_titles: bool = False,
+    describing: Sequence[str] = (),
     needs_likes: bool = True,
 ) -> Interactions:
     finder = Finder(INTERACTION_NAMES, "--column", reading.column)
     finder.refuse_unknown_roles()
-    rows = Rows(reading, memory, wants_titles)
+    rows = Rows(reading, memory, describing)
     for table in open_tables(reading.interactions_source(str(location)), finder, reading.encoding):
         rows.add(table, roles_in(table, finder, reading))
     if not sum(rows.counts):
@@ -88,9 +89,13 @@ def read_interactions(
     item_ids, items = rows.items.finish(present)
     if not present.all():
         weights, times = weights[present], times[present]
-    by_count = sorted(rows.titles, key=lambda pair: (rows.titles[pair], pair[1]))
+    described = {
+        role: dict(pair for _, pair in sorted((count, pair) for pair, count in counts.items()))
+        for role, counts in rows.described.items()
+        if counts
+    }
     return Interactions(
-        user_ids, item_ids, users, items, weights, times, clock, dict(by_count), rows.tallies
+        user_ids, item_ids, users, items, weights, times, clock, described, rows.tallies
     )
 
 

@@ -1,6 +1,7 @@
 """The first pass over interactions: each usable row as numbers, a batch at a time."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -45,12 +46,12 @@ def roles_in(table: Table, finder: Finder, reading: Reading) -> dict[str, str]:
 class Rows:
     """Collects the rows that name a user and an item."""
 
-    def __init__(self, reading: Reading, memory: float, wants_titles: bool) -> None:
+    def __init__(self, reading: Reading, memory: float, describing: Sequence[str]) -> None:
         self.users, self.items = Numbering(), Numbering()
         self.tallies: list[Tally] = []
         self.counts: list[int] = []  # of the rows collected from each table
-        self.titles: Counter[tuple[str, str]] = Counter()
-        self._reading, self._memory, self._wants_titles = reading, memory, wants_titles
+        self.described: dict[str, Counter[tuple[str, str]]] = {r: Counter() for r in describing}
+        self._reading, self._memory = reading, memory
         self._event_weights = reading.event_weights()
         self._times = Times("", reading.date_order)
         self._parts: dict[str, list[Array]] = {}
@@ -95,12 +96,10 @@ class Rows:
         self.counts[-1] += len(lines)
         if "timestamp" in cells.column_names:
             self._times.add(cells["timestamp"], lines)
-        if "title" in cells.column_names and self._wants_titles:
-            pairs = pa.table(
-                {"item": items.dictionary_decode(), "title": cell.text(cells["title"])}
-            )
-            counted = pairs.group_by(["item", "title"]).aggregate([([], "count_all")]).to_pydict()
-            self.titles.update({(i, t): n for i, t, n in zip(*counted.values(), strict=True) if t})
+        for role in self.described.keys() & set(cells.column_names):
+            pairs = pa.table({"item": items.dictionary_decode(), "value": cell.text(cells[role])})
+            counted = pairs.group_by(["item", "value"]).aggregate([([], "count_all")]).to_pydict()
+            self.described[role].update({(i, v): n for i, v, n in zip(*counted.values(), strict=True) if v})
         for name, values in (self._numbers(cells) | {"lines": lines.astype(np.uint32)}).items():
             self._parts.setdefault(name, []).append(values)
 
