@@ -22,7 +22,7 @@ class Ladder:
 
 
 _RIDGES = tuple(step * 10.0**power for power in range(7) for step in (1, 2, 5))
-_L2, _LREC_L2 = Ladder(_RIDGES, 100), Ladder(_RIDGES, 500)
+_L2 = Ladder(_RIDGES, 100)
 _TAG_WEIGHT = Ladder((0, 0.01, 0.03, 0.1, 0.3, 0.6, 1, 2, 4, 8, 16, 32), 1, "tags")
 
 _EXPONENTS = tuple(step / 100 for step in range(-50, 60, 10))
@@ -39,11 +39,9 @@ SPACES: dict[str, dict[str, Ladder]] = {
         "l2": _L2,
         "l2_tags": _L2,
     },
-    "lrec-sq": {"l2": _LREC_L2, "tag_weight": _TAG_WEIGHT},
-    "lrec": {
-        "l2": _LREC_L2,
-        "tag_weight": _TAG_WEIGHT,
-    },
+    "lrec-sq": {"l2": Ladder(_RIDGES, 500), "tag_weight": _TAG_WEIGHT},
+    # Under 100, a history takes hundreds of steps: too slow to solve on request.
+    "lrec": {"l2": Ladder(_RIDGES[6:], 500), "tag_weight": _TAG_WEIGHT},
     "auto": {
         # The terms for time start at 0, so that each has to earn its place.
         "trend": Ladder((0, 0.25, 0.5, 0.75, 1, 1.25, 1.5), 0, "timestamps", refits=False),
