@@ -20,7 +20,7 @@ from trainer.read.tally import Tally
 from trainer.read.times import Times
 from trainer.recipe import Reading
 
-BYTES_A_ROW = 48  # at the peak of reading and indexing
+BYTES_A_ROW = 60  # at the peak of reading and indexing
 _CANCELLED = r"(?i)^(wc-)?(cancell?ed|void(ed)?|failed|expired|trash|(checkout-)?draft)$"
 _REFUNDED = r"(?i)^(wc-)?(refunded|returned)$"
 
