@@ -99,7 +99,9 @@ class Rows:
         for role in self.described.keys() & set(cells.column_names):
             pairs = pa.table({"item": items.dictionary_decode(), "value": cell.text(cells[role])})
             counted = pairs.group_by(["item", "value"]).aggregate([([], "count_all")]).to_pydict()
-            self.described[role].update({(i, v): n for i, v, n in zip(*counted.values(), strict=True) if v})
+            self.described[role].update(
+                {(i, v): n for i, v, n in zip(*counted.values(), strict=True) if v}
+            )
         for name, values in (self._numbers(cells) | {"lines": lines.astype(np.uint32)}).items():
             self._parts.setdefault(name, []).append(values)
 
