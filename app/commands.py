@@ -87,7 +87,8 @@ def _announce(settings: Settings, history: list[str], key: str) -> None:
     base = f"http://{settings.host}:{settings.port}"
     body = json.dumps({"history": history, "limit": 5, "fields": ["title"]})
     print(
-        f"\nThe sample shop is ready. Open its console:\n\n  {base}/#key={quote(key)}\n\nOr try:\n\n"
+        f"\nThe sample shop is ready. Open its console:\n\n  {base}/#key={quote(key)}\n\n"
+        "Or try:\n\n"
         f"  curl {base}/recommend -H 'Content-Type: application/json' -d '{body}'\n",
         flush=True,
     )

@@ -79,7 +79,7 @@ class Dataset:
         return (1 - np.searchsorted(marks, times, "right") / len(marks)).astype(np.float32)
 
     def recent_likes(self, half_life: float) -> Array:
-        """For each item: its users, each counting half for every `half_life` of their like's age."""
+        """Each item's likes, each counting half for every `half_life` of its age."""
         likes = self.histories
         weights = (likes.weights > 0) * np.exp2(-self._like_ages / half_life)
         return np.bincount(likes.items, weights, self.item_count)
@@ -120,7 +120,7 @@ def load_dataset(
                 settled_numbers(cells, f"The {name} column", reading.decimal), from_pandas=True
             )
         )
-        items = items.append_column(name, values)
+        items = items.append_column(name, cells)
 
     numbers = places_in(ids, used)
     log = log_of(rows.users, numbers[rows.items], rows.weights, rows.times, len(rows.user_ids))

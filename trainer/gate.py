@@ -52,14 +52,14 @@ def _likeness(candidate: Model, live: Model) -> Iterator[str]:
     counts = np.sqrt(old_counts[shared]), np.sqrt(new_counts[shared])
     # Where all items are about as popular, their order is noise and says nothing.
     if counts[0].std() > 1 and (likeness := _correlations(*counts)) < LEAST_POPULARITY_LIKENESS:
-        yield f"Items' popularity no longer resembles the live model's (correlation {likeness:.2f})."
+        yield f"Items' popularity is unlike the live model's (correlation {likeness:.2f})."
     top = shared[np.argsort(-old_counts[shared], kind="stable")[:COMPARED_ITEMS]]
     surprises = _surprises(old[:, top]), _surprises(new[:, places[top]])
     if (
         surprises[0].any()
         and (likeness := _correlations(*surprises).mean()) < LEAST_NEIGHBOUR_LIKENESS
     ):
-        yield f"Items' neighbours no longer resemble the live model's (correlation {likeness:.2f})."
+        yield f"Items' neighbours are unlike the live model's (correlation {likeness:.2f})."
 
 
 def _quality(candidate: Model, live: Model) -> Iterator[str]:

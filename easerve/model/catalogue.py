@@ -49,7 +49,7 @@ class Catalogue:
         if name not in self.names(visible):
             raise RequestError(
                 "unknown_field",
-                f"There is no field {name!r} for this caller. Use: {', '.join(self.names(visible))}."
+                f"This caller has no field {name!r}. Use: {', '.join(self.names(visible))}."
                 + " EASERVE_PUBLIC_FIELDS opens others to callers without the key."
                 * (visible is not None),
             )

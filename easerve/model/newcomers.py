@@ -17,7 +17,7 @@ NEIGHBOURS = 10
 
 
 def resemblances(items: pa.Table, rows: list[int], among: Array) -> list[dict[str, float]]:
-    """For each row: the shares of the marked items nearest to it, by TF-IDF cosine of their tags."""
+    """For each row: shares of the marked items nearest to it, by TF-IDF cosine of their tags."""
     columns = tag_columns(items, {}, keep_all=True)
     if not columns:
         return [{} for _ in rows]

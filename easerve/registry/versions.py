@@ -109,7 +109,7 @@ class Registry:
         return (self._local.read("LAST_GOOD") or b"").decode() or None
 
     def prune(self) -> None:
-        """Keep the newest, the current one, the one before it, and any that a service has in use."""
+        """Keep the newest, the current one, the one before it, and any that is in use."""
         pointer, marks = self.pointer(), self._store.times(IN_USE)
         kept = {pointer.version, *pointer.earlier[:1], self.last_good()}
         kept |= {version for version, at in marks.items() if at > time.time() - IN_USE_SECONDS}

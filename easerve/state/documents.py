@@ -1,4 +1,4 @@
-"""Single named values: the recipe, the schedule's place, and the secret that user ids are hashed under."""
+"""Single named values: the recipe, the schedule's place, and the hashing secret."""
 
 import secrets
 from typing import Any

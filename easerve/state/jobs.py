@@ -80,7 +80,7 @@ class Jobs:
         return Job.model_validate(row._asdict()) if row else None
 
     def report(self, job: Job, **values: Any) -> bool:
-        """False if this attempt is over: it has ended, been cancelled, or been given up for dead."""
+        """False if this attempt is over: ended, cancelled, or given up for dead."""
         with self._database.transaction() as connection:
             change = update(jobs).where(_is_attempt(job), _RUNNING)
             return bool(connection.execute(change.values(alive_at=time.time(), **values)).rowcount)

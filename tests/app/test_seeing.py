@@ -21,8 +21,10 @@ class Nginx(Server):
             f"{n}_temp_path .;" for n in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
         )
         (self.folder / "nginx.conf").write_text(
-            f"daemon off; master_process off; pid pid; events {{}} http {{ access_log off; {temporary}"
-            f"server {{ listen 127.0.0.1:{self.port};\n{example.replace('8000', str(service.port))} }} }}"
+            f"daemon off; master_process off; pid pid; events {{}}"
+            f"http {{ access_log off; {temporary}"
+            f"server {{ listen 127.0.0.1:{self.port};\n"
+            f"{example.replace('8000', str(service.port))} }} }}"
         )
         self.url = f"http://127.0.0.1:{self.port}/recs"
 

@@ -61,5 +61,6 @@ class Traffic:
             for body, answer in self.answers:
                 assert answer == self._models[answer["model_version"]].recommend(**body)
             print(
-                f"\n{len(self.answers):,} right answers, none failed, slowest {1000 * max(self.seconds):.0f} ms"
+                f"\n{len(self.answers):,} right answers, none failed, "
+                f"slowest {1000 * max(self.seconds):.0f} ms"
             )

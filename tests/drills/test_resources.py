@@ -44,7 +44,8 @@ def test_four_workers_hold_one_copy_of_the_weights(shop, model):
         resident, shares = (sum(getattr(m, kind) for m in mapped()) for kind in ("rss", "pss"))
     size = model.scorer.matrix.nbytes
     print(
-        f"\nS: {size / 1e6:.0f} MB. Four workers map {resident / 1e6:.0f} MB and hold {shares / 1e6:.0f} MB"
+        f"\nS: {size / 1e6:.0f} MB. "
+        f"Four workers map {resident / 1e6:.0f} MB and hold {shares / 1e6:.0f} MB"
     )
     assert size / 2 < resident
     assert shares < 1.01 * size
