@@ -113,13 +113,9 @@ def load_dataset(
     for name, by_id in rows.described.items():
         by_product = {aliases.get(item, item): value for item, value in by_id.items()}
         cells = pa.array(map(by_product.get, ids.to_pylist()), pa.string())
-        values = (
-            cells
-            if name == "title"
-            else pa.array(
-                settled_numbers(cells, f"The {name} column", reading.decimal), from_pandas=True
-            )
-        )
+        if name == "price":
+            prices = settled_numbers(cells, "The price column", reading.decimal)
+            cells = pa.array(prices, from_pandas=True)
         items = items.append_column(name, cells)
 
     numbers = places_in(ids, used)

@@ -6,8 +6,10 @@ from pathlib import Path
 from tests.servers import program
 from tests.shops import KEY
 
-CHECKS = "not_a_server_error,status_code_conformance,"
+CHECKS = (
+    "not_a_server_error,status_code_conformance,"
     "content_type_conformance,response_schema_conformance"
+)
 
 
 def test_schemathesis_finds_no_server_error_and_no_mismatch(client):
