@@ -48,9 +48,8 @@ def client(shop):
 def page():
     """A tab in headless Chromium."""
     quiet = ["--disable-quic", "--disable-background-networking", "--disable-component-update"]
+    chromium = servers.program("chromium")
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(
-            executable_path=servers.program("chromium"), args=quiet
-        )
+        browser = playwright.chromium.launch(executable_path=chromium, args=quiet)
         yield browser.new_page()
         browser.close()

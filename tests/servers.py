@@ -9,7 +9,7 @@ import sys
 import tempfile
 import threading
 import time
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import httpx
@@ -78,9 +78,10 @@ class Server:
     """A program that listens on `port`, and can be frozen, killed and started again."""
 
     def __init__(self):
-        self.port, self.options = free_port(), {}
-        self._folder = tempfile.TemporaryDirectory()
-        self.folder = Path(self._folder.name)
+        self.port, self.options, self.process = free_port(), {}, None
+
+    def prepare(self):
+        """Fill `folder` before the first start."""
 
     def start(self):
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
@@ -98,13 +99,20 @@ class Server:
         self.process.kill()
         self.process.wait()
 
+    def stop(self):
+        self.kill()
+
     def __enter__(self):
-        self.start()
+        with ExitStack() as stack:  # a skip, or a failed start, leaves nothing behind
+            self.folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+            self.prepare()
+            stack.callback(lambda: self.process and self.stop())
+            self.start()
+            self._cleanup = stack.pop_all()
         return self
 
     def __exit__(self, *_):
-        self.kill()
-        self._folder.cleanup()
+        self._cleanup.close()
 
 
 class Redis(Server):
@@ -122,6 +130,8 @@ class Postgres(Server):
         folders = [*map(str, sorted(Path("/usr/lib/postgresql").glob("*/bin"))), os.environ["PATH"]]
         self._programs = Path(program("initdb", os.pathsep.join(folders))).parent
         self.url = f"postgresql://shop:{PASSWORD}@127.0.0.1:{self.port}/postgres"
+
+    def prepare(self):
         if os.geteuid() == 0:  # it refuses to run as root
             shutil.chown(self.folder, "postgres")
             self.options = {"user": "postgres"}

@@ -11,7 +11,7 @@ from tests.shops import KEY
 class Service(Server):
     def __init__(self, home, workers=1, **settings):
         super().__init__()
-        self.url, self.log = f"http://127.0.0.1:{self.port}", self.folder / "log"
+        self.url = f"http://127.0.0.1:{self.port}"
         settings = {
             "home": home,
             "workers": workers,
@@ -19,6 +19,9 @@ class Service(Server):
             "rate_limit": "off",
         } | settings
         self._env = {f"EASERVE_{name.upper()}": str(value) for name, value in settings.items()}
+
+    def prepare(self):
+        self.log = self.folder / "log"
 
     def command(self):
         return *EASERVE, "serve", "--no-worker", "--port", self.port
@@ -34,7 +37,6 @@ class Service(Server):
     def version(self):
         return httpx.get(f"{self.url}/health").json()["model"]["version"]
 
-    def __exit__(self, *details):
+    def stop(self):
         self.process.terminate()  # so that it stops its workers
         self.process.wait()
-        super().__exit__(*details)

@@ -16,6 +16,9 @@ class Nginx(Server):
 
     def __init__(self, service):
         super().__init__()
+        self.url, self._upstream = f"http://127.0.0.1:{self.port}/recs", str(service.port)
+
+    def prepare(self):
         example = (Path(__file__).parents[2] / "deploy/nginx.conf").read_text()
         temporary = "".join(
             f"{n}_temp_path .;" for n in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
@@ -24,9 +27,8 @@ class Nginx(Server):
             f"daemon off; master_process off; pid pid; events {{}}"
             f"http {{ access_log off; {temporary}"
             f"server {{ listen 127.0.0.1:{self.port};\n"
-            f"{example.replace('8000', str(service.port))} }} }}"
+            f"{example.replace('8000', self._upstream)} }} }}"
         )
-        self.url = f"http://127.0.0.1:{self.port}/recs"
 
     def command(self):
         return program("nginx"), "-p", self.folder, "-c", "nginx.conf", "-e", "stderr"
