@@ -55,7 +55,7 @@ def demo(*, host: str | None = None, port: int | None = None) -> None:
     """
     from app import server
     from app.access.keys import api_key
-    from easerve.registry import Registry
+    from easerve.registry.registry import Registry
 
     # Whatever is configured for the real shop, the demo's processes share no data with it.
     apart = dict.fromkeys(("DATABASE_URL", "STORE_URL", "SCHEDULE"), "null")
@@ -68,8 +68,8 @@ def demo(*, host: str | None = None, port: int | None = None) -> None:
         with child(settings.home, "train-sample") as process:
             if process.wait():
                 sys.exit(1)
-    catalogue = registry.load().catalogue
-    history = [catalogue.ids[catalogue.popularity.argmax()]]
+    version = registry.load()
+    history = [version.listing.ids[version.popularity.argmax()].as_py()]
     threading.Thread(
         target=_announce, args=(settings, history, api_key(settings)), daemon=True
     ).start()

@@ -37,7 +37,7 @@ class Health(BaseModel):
 async def health(request: Request, response: Response) -> Health:
     """The live model's metadata. 503 until one is loaded; Redis never makes it fail."""
     service = resources(request)
-    shared, model = service.cache.shared, service.live.model
+    shared, model = service.cache.shared, service.serving.model
     cache = CacheSummary(
         backend="redis" if shared else "memory",
         status="unavailable" if shared and not shared.working else "ok",

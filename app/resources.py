@@ -6,11 +6,11 @@ from fastapi import Request
 
 from app.access.callers import Credentials
 from app.cache.responses import ResponseCache
-from app.events.users import Users
-from app.live import LiveModel
 from app.metrics.counters import Counters
 from app.recommend.answering import Answering
-from easerve.registry import Registry
+from app.users.users import Users
+from app.versions.serving import Serving
+from easerve.registry.registry import Registry
 from easerve.state.database import Database
 
 
@@ -18,7 +18,7 @@ from easerve.state.database import Database
 class Resources:
     registry: Registry
     database: Database
-    live: LiveModel
+    serving: Serving
     cache: ResponseCache
     users: Users
     answering: Answering

@@ -4,10 +4,10 @@ from fastapi import Request
 from pydantic import Field
 
 from app.access.routes import keyed_router
-from app.problems import Problem, documented
+from app.http.problems import Problem, documented
 from app.resources import resources
-from easerve.model.request import Strict
-from easerve.state.documents import stored_recipe
+from easerve.recommend.request import Strict
+from easerve.registry.releases import Releases
 from easerve.state.jobs import Job, Jobs
 
 router = keyed_router("retraining")
@@ -19,9 +19,10 @@ class RetrainRequest(Strict):
 
 @router.post("/retrain", status_code=202, responses=documented(409))
 def retrain(request: Request, body: RetrainRequest | None = None) -> Job:
-    """Train again from the sources and options of the last `easerve train`."""
+    """Train again by the current version's recipe."""
     service = resources(request)
-    if stored_recipe(service.database) is None and not service.users.store.any_real():
+    recipe = Releases(service.registry, service.database).recipe()
+    if recipe is None and not service.users.store.any_real():
         detail = "There is nothing to train on. Run `easerve train` once, or post events."
         raise Problem(409, "no_recipe", detail)
     return Jobs(service.database).request(search=bool(body and body.search))

@@ -16,7 +16,7 @@ from app.access.keys import api_key
 from easerve import logs
 from easerve.errors import SettingsError
 from easerve.processes import kept_running
-from easerve.registry import Registry
+from easerve.registry.registry import Registry
 from easerve.settings import Settings
 from easerve.state.database import Database
 
@@ -24,11 +24,11 @@ from easerve.state.database import Database
 def application() -> ASGIApp:
     from app.service import create_app  # prometheus-client reads its variable when imported
 
-    return create_app(on_ready=_calm_the_collector)
+    return create_app(on_ready=_spare_the_garbage_collector)
 
 
-def _calm_the_collector() -> None:
-    """Or each full collection walks every import and compiled kernel, and stalls requests."""
+def _spare_the_garbage_collector() -> None:
+    """Else each full collection walks every import and compiled kernel, which takes long."""
     gc.freeze()
     gc.set_threshold(20_000)
 
@@ -67,7 +67,7 @@ def run(settings: Settings, with_worker: bool) -> None:
             host=settings.host,
             port=settings.port,
             workers=settings.workers,
-            http="app.protocol:JoiningProtocol",
+            http="app.http.protocol:SingleWriteProtocol",
             ws="none",
             log_config=logs.CONFIG,
             root_path=settings.root_path,

@@ -9,42 +9,43 @@ from fastapi import FastAPI
 from fastapi.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp
 
-from app import health, models, retraining
+from app import health, retraining
 from app.access import routes as access
-from app.access.callers import Credentials, Door
+from app.access.callers import Authentication, Credentials
 from app.access.keys import api_key
 from app.cache.responses import ResponseCache
 from app.cache.shared import SharedCache
 from app.catalogue import routes as catalogue
 from app.catalogue import search
 from app.console.routes import add_console
-from app.direct import Direct
-from app.envelope import Envelope
-from app.events import routes as events
-from app.events.users import Users
-from app.limits import BodyLimit
-from app.live import LiveModel
+from app.http.body_limit import BodyLimit
+from app.http.fast_path import FastPath
+from app.http.problems import answer_errors_as_problems, documented
+from app.http.request_log import RequestLog
 from app.metrics import routes as metrics
 from app.metrics.counters import Counters
 from app.polling import Poll
-from app.problems import answer_errors_as_problems, documented
 from app.recommend import routes as recommend
 from app.recommend.answering import Answering
 from app.resources import Resources
-from easerve.registry import Registry
+from app.users import routes as user_routes
+from app.users.users import Users
+from app.versions import routes as versions
+from app.versions.serving import Serving
+from easerve.registry.registry import Registry
 from easerve.settings import Settings, load_settings
 from easerve.state.database import Database
 
 ROUTERS = (
     recommend.router,
     recommend.batch_router,
-    events.router,
-    events.erasure_router,
+    user_routes.router,
+    user_routes.erasure_router,
     access.router,
     catalogue.router,
     search.router,
     retraining.router,
-    models.router,
+    versions.router,
     health.router,
     metrics.router,
 )
@@ -70,16 +71,16 @@ def create_app(
         app.include_router(router)
     add_console(app)
     # Innermost first. They wrap FastAPI, so that the hot path passes none of its own layers.
-    wrapped: ASGIApp = BodyLimit(Direct(app, recommend.router.routes[0]))
+    wrapped: ASGIApp = BodyLimit(FastPath(app, recommend.router.routes[0]))
     wrapped = CORSMiddleware(
-        Door(wrapped, credentials, settings.rate_limit),
+        Authentication(wrapped, credentials, settings.rate_limit),
         allow_origins=settings.cors_origins,
         allow_methods=["GET", "POST"],
         allow_headers=["Authorization", "X-API-Key"],
         expose_headers=["X-Cache", "Retry-After"],
         max_age=7200,
     )
-    return Envelope(wrapped, counters, settings.log_requests)
+    return RequestLog(wrapped, counters, settings.log_requests)
 
 
 @asynccontextmanager
@@ -88,8 +89,8 @@ async def _running(
 ) -> AsyncIterator[dict[str, Resources]]:
     with Database(settings) as database:
         registry, users = Registry(settings), Users(database, settings.event_days)
-        live = LiveModel(settings, registry, database)
-        polls = Poll(live.read_changes, 0.25), Poll(live.read_model, 0.5)
+        serving = Serving(settings, registry, database)
+        polls = Poll(serving.read_catalogue, 0.25), Poll(serving.read_version, 0.5)
         await asyncio.gather(*(poll.once() for poll in polls))
         tasks = [asyncio.create_task(poll.forever()) for poll in polls]
         shared = None
@@ -103,7 +104,7 @@ async def _running(
         try:
             yield {
                 "resources": Resources(
-                    registry, database, live, cache, users, answering, credentials, counters
+                    registry, database, serving, cache, users, answering, credentials, counters
                 )
             }
         finally:

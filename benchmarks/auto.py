@@ -8,19 +8,21 @@ import numpy as np
 from scipy import sparse
 from sklearn.feature_extraction.text import TfidfTransformer
 
+import easerve
 from benchmarks import recotem
 from benchmarks.harness import EASERVE, arguments, header, row, timed
 from benchmarks.public import accuracy, fixed_split
-from easerve.registry import Registry
+from easerve.registry.registry import Registry
 from easerve.settings import Settings
 from trainer.evaluate.report import judge
-from trainer.models.fitter import Fitter, ranker_of
-from trainer.parameters import MIN_USERS
-from trainer.plan import Planner
+from trainer.models.fitter import Fitter, pipeline_of
+from trainer.models.kinds import KINDS
+from trainer.models.parameters import MIN_USERS
 from trainer.pool import local
 from trainer.recipe import Solving
 from trainer.solvers.weights import sparse_weights
-from trainer.training import tune_and_fit
+from trainer.tune.plan import Planner
+from trainer.tune.training import tune_and_fit
 
 SETS = ("amazon-beauty", "online-retail", "amazon-sports", "citeulike-a", "movielens-1m")
 TERMS = {
@@ -40,8 +42,8 @@ def trained(args: Namespace, name: str, *options: str) -> float:
     shutil.rmtree(home, ignore_errors=True)
     items = ["--items", folder / "items.parquet"] * (folder / "items.parquet").exists()
     cost = timed(*EASERVE, "train", folder / "train.parquet", "--home", home, *items, *options)
-    model = Registry(Settings(home=home)).load()
-    report = judge(model.ranker, fixed_split(folder, True), ["ndcg@10", "recall@20"])
+    model = easerve.load(home)
+    report = judge(model.pipeline, fixed_split(folder, True), ["ndcg@10", "recall@20"])
     figures = (f"{figure.mean:.4f} ±{figure.margin:.4f}" for figure in report.accuracy.values())
     row(name, model.manifest.solver, *figures, f"{cost.seconds:.0f}", f"{cost.gigabytes:.1f}")
     return cost.seconds
@@ -71,15 +73,15 @@ def terms(args: Namespace) -> None:
     for name in SETS:
         split = fixed_split(args.data / name, True)
         best = Registry(Settings(home=args.scratch / f"auto-{name}")).load().manifest.parameters
-        solver = Planner("auto", split.train, MIN_USERS, Solving()).trials().solver(local)
-        fitter, scores = Fitter("auto", split.train, MIN_USERS, solver, reuse=True), []
+        solver = Planner(KINDS["auto"], split.train, MIN_USERS, Solving()).trials().solver(local)
+        fitter, scores = Fitter(KINDS["auto"], split.train, MIN_USERS, solver, reuse=True), []
         for off in ((), *TERMS.values()):
             parameters = best | dict.fromkeys(off, 0.0)
             if off and not any(best.get(parameter) for parameter in off):
                 scores.append(None)
                 continue
-            ranker = ranker_of(fitter.fit(parameters), split.train, parameters)
-            scores.append(judge(ranker, split, ["ndcg@10"]).accuracy["ndcg@10"].mean)
+            pipeline = pipeline_of(fitter.fit(parameters), split.train, parameters)
+            scores.append(judge(pipeline, split, ["ndcg@10"]).accuracy["ndcg@10"].mean)
             if not off:
                 fitter.keep()
         gains = (f"{scores[0] / score - 1:+.1%}" if score else "" for score in scores[1:])
@@ -98,7 +100,7 @@ def cold(args: Namespace) -> None:
     cosines.eliminate_zeros()
     scorers = {
         "TF-IDF cosine": sparse_weights(cosines, np.arange(count, dtype=np.int32), count),
-        "auto": tune_and_fit("auto", train, {}, Solving()).ranker.scorer,
+        "auto": tune_and_fit(KINDS["auto"], train, {}, Solving()).pipeline.scorer,
     }
     header("New items of citeulike-a", "NDCG@10", "Recall@20")
     for name, scorer in scorers.items():

@@ -8,21 +8,25 @@ from argparse import Namespace
 import numpy as np
 from scipy import sparse
 
+import easerve
 from benchmarks.generated import interactions_file
 from benchmarks.harness import EASERVE, HERE, arguments, header, load, row, service, settings, timed
 from benchmarks.int16 import L2
 from benchmarks.others import likes
 from benchmarks.public import accuracy, fixed_split
 from benchmarks.serving import requests
-from easerve.registry import Registry
+from easerve.registry.registry import Registry
 from easerve.settings import Settings
 from trainer.evaluate.report import report_on
+from trainer.models.kinds import KINDS
 from trainer.recipe import Solving
-from trainer.training import tune_and_fit
+from trainer.tune.training import tune_and_fit
 
 
 def ease(split, l2: float, solver: str):
-    return tune_and_fit("ease", split.train, {"l2": l2, "min_users": 1}, Solving(solver=solver))
+    return tune_and_fit(
+        KINDS["ease"], split.train, {"l2": l2, "min_users": 1}, Solving(solver=solver)
+    )
 
 
 def sansa(args: Namespace) -> None:
@@ -30,7 +34,7 @@ def sansa(args: Namespace) -> None:
     ease(fixed_split(args.data / "lastfm"), 80, "blocks")  # compiles
     header("gowalla", "Seconds to fit", "Recall@20")
     start = time.perf_counter()
-    scorer = ease(split, 80, "blocks").ranker.scorer
+    scorer = ease(split, 80, "blocks").pipeline.scorer
     seconds = time.perf_counter() - start
     row("easerve", f"{seconds:.1f}", f"{accuracy(scorer, split, 'recall@20')[0]:.4f}")
     matrix, out = args.scratch / "gowalla.npz", args.scratch / "sansa.npy"
@@ -54,7 +58,7 @@ def loss(args: Namespace) -> None:
     header("Data", "NDCG@20 with blocks")
     for name, l2 in L2.items():
         split = fixed_split(args.data / name)
-        row(name, f"{accuracy(ease(split, l2, 'blocks').ranker.scorer, split, 'ndcg@20')[0]:.5f}")
+        row(name, f"{accuracy(ease(split, l2, 'blocks').pipeline.scorer, split, 'ndcg@20')[0]:.5f}")
 
 
 def memory(args: Namespace) -> None:
@@ -75,7 +79,7 @@ def scale(args: Namespace) -> None:
         cost = timed(*EASERVE, "train", source, "--home", home, "--model=ease", *settings(l2=80))
         size = sum(path.stat().st_size for path in home.rglob("*"))
         start = time.perf_counter()
-        model = Registry(Settings(home=home)).load()
+        model = easerve.load(home)
         model.warm_up()
         loading = time.perf_counter() - start
         bodies = requests(model, 40_000)

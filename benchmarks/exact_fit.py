@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks.generated import interactions_file
 from benchmarks.harness import EASERVE, HERE, arguments, header, row, settings, timed
-from easerve.registry import Registry
+from easerve.registry.registry import Registry
 from easerve.settings import Settings
 
 L2 = 200
@@ -42,7 +42,7 @@ def main() -> None:
             saved.unlink()
             ratio = f"{cost.seconds / ours.seconds:.1f}x"
             row(name, peer, f"{cost.seconds:.1f}", f"{cost.gigabytes:.2f}", ratio)
-    flops, rate = len(Registry(Settings(home=home)).load().catalogue) ** 3, sgemm_rate()
+    flops, rate = len(Registry(Settings(home=home)).load().listing) ** 3, sgemm_rate()
     share = flops / ours.seconds / rate
     print(f"\nsgemm: {rate / 1e9:.0f} GFLOP/s. n³ over the whole run: {share:.0%} of that.")
 

@@ -38,6 +38,8 @@ def arguments(description: str, parts: Sequence[str] = ()) -> argparse.Namespace
     parser.add_argument("--scratch", type=Path, default=scratch, help="for generated files")
     parser.add_argument("--peers", type=Path, default=scratch / "peers", help="the peers' venv")
     parser.add_argument("--recotem", type=Path, default=scratch / "recotem", help="Recotem's venv")
+    parser.add_argument("--other", type=Path, help="another checkout of easerve, to compare with")
+    parser.add_argument("--sets", nargs="+", help="only these data sets")
     if parts:
         parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parsed = parser.parse_args()
@@ -84,14 +86,15 @@ def redis() -> Iterator[str]:
 
 
 @contextmanager
-def service(home: Path, **env: str) -> Iterator[str]:
+def service(home: Path, code: Path = HERE.parent, **env: str) -> Iterator[str]:
     """One easerve worker on core 0."""
     port = free_port()
     env = {
         f"EASERVE_{name.upper()}": value
         for name, value in ({"rate_limit": "off", "api_key": KEY} | env).items()
     }
-    with running(*EASERVE, "serve", "--no-worker", "--home", home, "--port", port, core=0, env=env):
+    serve = *EASERVE, "serve", "--no-worker", "--home", home, "--port", port
+    with running("env", "-C", code, *serve, core=0, env=env):
         yield wait_for(f"http://127.0.0.1:{port}", "/health")
 
 

@@ -5,6 +5,7 @@ import numpy as np
 from benchmarks.harness import arguments, header, row
 from benchmarks.public import accuracy, fixed_split
 from trainer.models.fitter import Fitter
+from trainer.models.kinds import KINDS
 from trainer.solvers.exact import Exact
 from trainer.solvers.weights import quantised
 
@@ -17,7 +18,7 @@ def main() -> None:
     for name in args.only:
         split = fixed_split(args.data / name)
         rare = split.train.item_users <= np.median(split.train.item_users)
-        weights = Fitter("ease", split.train, 1, Exact()).fit({"l2": L2[name]})
+        weights = Fitter(KINDS["ease"], split.train, 1, Exact()).fit({"l2": L2[name]})
         for form in ("float32", "int16"):
             weights = quantised(weights) if form == "int16" else weights
             figures = accuracy(weights, split, "recall@20", "ndcg@20")

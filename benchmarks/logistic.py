@@ -9,11 +9,11 @@ from sklearn.linear_model import LogisticRegression
 from benchmarks.harness import arguments
 from benchmarks.others import likes
 from benchmarks.public import fixed_split
-from easerve.compiled import cores
-from easerve.model.histories import Histories
-from easerve.model.logistic import CONSTANT
-from easerve.model.ranking import Ranker
-from trainer.models.fitter import Fitter
+from easerve.activity.histories import Histories
+from easerve.machine import cores
+from easerve.scoring.logistic import CONSTANT
+from trainer.models.fitter import Fitter, pipeline_of
+from trainer.models.kinds import KINDS
 from trainer.pool import local, ranked
 from trainer.solvers.exact import Exact
 
@@ -31,12 +31,12 @@ def liblinear(features, users: np.ndarray) -> np.ndarray:
 
 def main() -> None:
     data = fixed_split(arguments(__doc__).data / "movielens-1m").train
-    scorer = Fitter("lrec", data, 1, Exact()).fit({"l2": L2})
-    ranker, random = Ranker(scorer, data.available, data.item_users), np.random.default_rng(0)
-    ranker.rank(data.histories.span(slice(0, 2)), 10)  # compiles
+    scorer = Fitter(KINDS["lrec"], data, 1, Exact()).fit({"l2": L2})
+    pipeline, random = pipeline_of(scorer, data, {}), np.random.default_rng(0)
+    pipeline.run(data.histories.span(slice(0, 2)), 10)  # compiles
 
     start = time.perf_counter()
-    list(ranked(ranker, data.histories, 10, local))
+    list(ranked(pipeline, data.histories, 10, local))
     ours = time.perf_counter() - start
 
     users, features = np.arange(0, len(data.histories), EVERY), likes(data).T.tocsr().astype(float)
@@ -54,7 +54,12 @@ def main() -> None:
     for _ in range(101):
         items = random.choice(data.item_count, 30, replace=False, p=chances).astype(np.int32)
         start = time.perf_counter()
-        ranker.rank(Histories(np.array([0, 30]), items, np.ones(30, np.float32), np.zeros(30)), 10)
+        pipeline.run(
+            Histories(
+                np.array([0, 30]), items, np.ones(30, "f4"), np.zeros(30), np.zeros(30, "u1")
+            ),
+            10,
+        )
         seconds.append(time.perf_counter() - start)
     print(
         "A new history: {:.1f} ms, at most {:.1f}".format(

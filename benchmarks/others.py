@@ -12,8 +12,8 @@ from sklearn.linear_model import enet_path
 from sklearn.neighbors import NearestNeighbors
 from threadpoolctl import threadpool_limits
 
-from easerve.compiled import in_threads
-from trainer.dataset import Dataset
+from easerve.threads import in_threads
+from trainer.dataset.dataset import Dataset
 
 Scoring = Callable[[np.ndarray], np.ndarray]
 CANDIDATES = 300

@@ -2,10 +2,12 @@
 
 from pathlib import Path
 
-from easerve.compiled import Array
-from easerve.model.ranking import Ranker, joined
-from easerve.model.scorers import Scorer
-from trainer.dataset import load_dataset
+from easerve.arrays import Array
+from easerve.recommend.choices import Choices
+from easerve.recommend.pipeline import Pipeline
+from easerve.recommend.ranking import joined
+from easerve.scoring.scorer import Scorer
+from trainer.dataset.loading import load_dataset
 from trainer.evaluate.metrics import hits_in, per_user
 from trainer.evaluate.report import longest
 from trainer.evaluate.splits import Split, from_file
@@ -30,7 +32,9 @@ def accuracy(
         held_out = held_out.where(among[held_out.items])
     users = held_out.lengths.nonzero()[0]
     held_out = held_out.take(users)
-    ranker = Ranker(scorer, train.available if among is None else among, train.item_users)
-    lists = joined(ranked(ranker, split.histories.take(users), longest(metrics), local))
+    pipeline = Pipeline(
+        scorer, Choices.of(train.available if among is None else among, train.item_users)
+    )
+    lists = joined(ranked(pipeline, split.histories.take(users), longest(metrics), local))
     hits = hits_in(lists.items, held_out)
     return [per_user(name, hits, held_out.lengths).mean() for name in metrics]

@@ -9,13 +9,15 @@ import numpy as np
 from benchmarks import others
 from benchmarks.harness import arguments, header, row
 from benchmarks.public import fixed_split
-from easerve.compiled import spans
-from easerve.model.ranking import Ranker
-from easerve.model.scorers import Scores
+from easerve.arrays import spans
+from easerve.recommend.choices import Choices
+from easerve.recommend.ranking import Masked, best
+from easerve.scoring.scorer import Scores
 from trainer.evaluate.report import Report, judge, longest, report_on
 from trainer.evaluate.splits import Split, make_split, with_share_of_users
+from trainer.models.kinds import KINDS
 from trainer.recipe import Solving
-from trainer.training import tune_and_fit
+from trainer.tune.training import tune_and_fit
 
 Grid = dict[str, Sequence[float]]
 Method = str | tuple[Callable[..., others.Scoring], Grid]  # one of easerve's, or a library's
@@ -47,14 +49,14 @@ CEASE_METHODS: dict[str, Method] = {
 
 def library_report(scoring: others.Scoring, split: Split, metrics: Sequence[str]) -> Report:
     size, lists = split.train.item_count, []
-    ranker = Ranker(None, split.train.available, split.train.item_users)
+    choices = Choices.of(split.train.available, split.train.item_users)
     for part in spans(len(split.users), 1000):
         values = np.asarray(scoring(split.users[part]), np.float32)
         offsets = np.arange(len(values) + 1) * size
         scores = Scores(offsets, values.ravel(), np.arange(size, dtype=np.int32), True)
         seen = split.histories.span(part)
         lists.append(
-            ranker.top(scores, seen.offsets, seen.items, longest(metrics), ranker.shelf).items
+            best(scores, Masked(seen.offsets, seen.items), choices, longest(metrics)).items
         )
     return report_on(np.vstack(lists), split, metrics)
 
@@ -62,8 +64,10 @@ def library_report(scoring: others.Scoring, split: Split, metrics: Sequence[str]
 def run(method: Method, split: Split, metrics: Sequence[str], target: str) -> tuple[Report, str]:
     """The test report of a method tuned for `target`, and the parameters chosen."""
     if isinstance(method, str):
-        fitted = tune_and_fit(method, split.train, {"min_users": 1}, Solving(tune_for=target))
-        report, best = judge(fitted.ranker, split, metrics), fitted.parameters
+        fitted = tune_and_fit(
+            KINDS[method], split.train, {"min_users": 1}, Solving(tune_for=target)
+        )
+        report, chosen = judge(fitted.pipeline, split, metrics), fitted.parameters
     else:
         fit, grid = method
         validation = make_split(split.train, "random", seed=0, most_users=20_000)
@@ -72,9 +76,11 @@ def run(method: Method, split: Split, metrics: Sequence[str], target: str) -> tu
             report = library_report(fit(validation.train, **parameters), validation, [target])
             return report.accuracy[target].mean
 
-        best = max((dict(zip(grid, v, strict=True)) for v in product(*grid.values())), key=quality)
-        report = library_report(fit(split.train, **best), split, metrics)
-    return report, ", ".join(f"{k} {v:g}" for k, v in best.items() if k != "min_users")
+        chosen = max(
+            (dict(zip(grid, v, strict=True)) for v in product(*grid.values())), key=quality
+        )
+        report = library_report(fit(split.train, **chosen), split, metrics)
+    return report, ", ".join(f"{k} {v:g}" for k, v in chosen.items() if k != "min_users")
 
 
 def table(

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+import easerve
 from benchmarks import recotem
 from benchmarks.generated import interactions_file
 from benchmarks.harness import (
@@ -24,15 +25,15 @@ from benchmarks.harness import (
     timed,
     wait_for,
 )
-from easerve.model.version import Model
-from easerve.registry import Registry
+from easerve.model import Model
+from easerve.registry.registry import Registry
 from easerve.settings import Settings
 
 
 def requests(model: Model, count: int = 100_000, length: int = 30) -> list[dict[str, object]]:
     """Distinct histories, drawn by popularity. There are more than any run sends."""
     random, catalogue = np.random.default_rng(0), model.catalogue
-    chances = catalogue.popularity.astype(float)
+    chances = model.popularity.astype(float)
     draws = random.choice(len(catalogue), (count, 2 * length), p=chances / chances.sum())
     return [
         {"history": [catalogue.ids[item] for item in list(dict.fromkeys(draw))[:length]]}
@@ -44,7 +45,7 @@ def trained(source: Path, home: Path) -> Model:
     if Registry(Settings(home=home)).current() is None:
         fixed = settings(l2=200, min_users=1)
         timed(*EASERVE, "train", source, "--home", home, "--model=ease", "--solver=exact", *fixed)
-    return Registry(Settings(home=home)).load()
+    return easerve.load(home)
 
 
 def plain(model: Model, bodies: list[dict[str, object]], scratch: Path) -> dict[str, Load]:

@@ -74,7 +74,7 @@ def scoring(args: Namespace) -> None:
     whole = timed(*EASERVE, "recommend", source, "--home", home, "--out", out).seconds
     row("`recommend`, 22k users and 12k items, start to file", f"{whole:.1f} s")
     model = easerve.load(home)
-    ours = clocked(lambda: list(ranked(model.ranker, model.histories, 10, local)), 3)
+    ours = clocked(lambda: list(ranked(model.pipeline, model.version.histories, 10, local)), 3)
     peer = [
         args.peers / "bin/python",
         HERE / "peers/score.py",

@@ -4,7 +4,7 @@ import sys
 
 from cyclopts import App, Parameter
 
-from easerve.errors import EaserveError, RejectedError
+from easerve.errors import CatalogueRejectedError, EaserveError, RejectedError
 
 REJECTED_STATUS = 3
 COMMANDS = {
@@ -15,6 +15,7 @@ COMMANDS = {
     "worker": ("trainer.commands:worker", "Run retraining jobs."),
     "recommend": ("trainer.commands:recommend", "Score a file of histories."),
     "evaluate": ("trainer.commands:evaluate", "Compare models on held-out data."),
+    "items": ("trainer.commands:items", "Refresh the catalogue without training, or undo that."),
     "models": ("easerve.commands:models", "List, show, promote and roll back versions."),
 }
 INTERNAL_COMMANDS = {
@@ -38,8 +39,8 @@ def build() -> App:
 
 def main() -> None:
     try:
-        build()()
-    except RejectedError as error:
+        build()(sys.argv[1:])
+    except (RejectedError, CatalogueRejectedError) as error:
         print(error, file=sys.stderr)
         sys.exit(REJECTED_STATUS)
     except MemoryError:

@@ -17,7 +17,7 @@ models = App(name="models", help="List, show, promote and roll back versions.")
 
 @contextmanager
 def _releases(home: Path | None) -> Iterator["Releases"]:
-    from easerve.registry import Registry
+    from easerve.registry.registry import Registry
     from easerve.registry.releases import Releases
     from easerve.state.database import Database
 
@@ -43,7 +43,7 @@ def list_versions(*, home: Path | None = None) -> None:
 @models.command
 def show(version: str | None = None, /, *, home: Path | None = None) -> None:
     """Print a version's manifest. Default: the current one."""
-    from easerve.registry import Registry
+    from easerve.registry.registry import Registry
 
     print(Registry(load_settings(home=home)).load(version).manifest.model_dump_json(indent=2))
 
@@ -62,6 +62,7 @@ def rollback(*, home: Path | None = None) -> None:
     with _releases(home) as releases:
         version = releases.roll_back()
     print(f"{version} is current, and held until `easerve models release`.")
+    print("The catalogue is as it was. `easerve items undo` takes its last load back.")
 
 
 @models.command

@@ -33,6 +33,26 @@ class RejectedError(EaserveError):
         self.version = version
 
 
+class CatalogueRejectedError(EaserveError):
+    """An items file may not replace the current catalogue."""
+
+    def __init__(self, reasons: list[str]) -> None:
+        super().__init__(
+            f"The items file was rejected. {' '.join(reasons)} To load it anyway, add --force."
+        )
+
+
+class CancelledError(EaserveError):
+    """The job was cancelled, or given up for dead."""
+
+    def __init__(self) -> None:
+        super().__init__("Cancelled.")
+
+
+class CatalogueError(EaserveError):
+    """The catalogue cannot be changed in that way."""
+
+
 class StoreError(EaserveError):
     """The model store cannot be reached."""
 

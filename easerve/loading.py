@@ -2,18 +2,23 @@
 
 from pathlib import Path
 
-from easerve.model.changes import changed
-from easerve.model.version import Model
-from easerve.registry import Registry
+from easerve.model import Model
+from easerve.registry.registry import Registry
+from easerve.registry.upgrade import ensure_catalogue
 from easerve.settings import load_settings
-from easerve.state.changes import changes_since
+from easerve.state.catalogue import edits_since, read_head, read_listing
 from easerve.state.database import Database
 
 
 def load(home: str | Path | None = None) -> Model:
-    """The current version, with the item changes made so far."""
+    """The current version, with the catalogue as it stands."""
     settings = load_settings(home=home)
-    model = Registry(settings).load()
+    registry = Registry(settings)
+    version = registry.load()
     with Database(settings) as database:
-        changes, revision = changes_since(database)
-    return changed(model, changes, str(revision))
+        ensure_catalogue(registry, database)
+        with database.reading() as connection:
+            edits, revision = edits_since(connection)
+            current = read_head(connection).current
+            listing = read_listing(connection, current) if current else None
+    return Model.of(version, listing).edited(edits, str(revision))

@@ -1,13 +1,15 @@
 """Between plain NumPy matrices and the product's own structures."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pyarrow as pa
 from hypothesis import strategies as st
 from scipy import sparse
 
-from easerve.model.histories import Histories
-from easerve.model.tags import TagColumn
-from trainer.dataset import Dataset
+from easerve.activity.histories import Histories
+from easerve.catalogue.listing import Listing
+from trainer.dataset.dataset import Dataset
 
 randoms = st.integers(0, 2**32 - 1).map(np.random.default_rng)
 
@@ -26,6 +28,7 @@ def histories_of(matrix):
         rows.indices.astype(np.int32),
         rows.data.astype(np.float32),
         np.zeros(rows.nnz),
+        np.zeros(rows.nnz, np.uint8),
     )
 
 
@@ -33,15 +36,20 @@ def dataset_of(users, tags=(), user_weights=None):
     """`tags` holds a (weight, matrix) pair for each column."""
     user_count, item_count = users.shape
     weights = np.ones(user_count) if user_weights is None else user_weights
+    every = np.ones(item_count, bool)
     return Dataset(
         user_ids=pa.array([f"u{user:04}" for user in range(user_count)]),
-        items=pa.table({"item_id": [f"i{item:04}" for item in range(item_count)]}),
-        offered=np.ones(item_count, bool),
+        listing=Listing(
+            pa.table({"item_id": [f"i{n:04}" for n in range(item_count)]}), every, every
+        ),
+        available=every,
         log=histories_of(users),
         clock=None,
         tags=[
-            TagColumn(f"column{place}", "list", weight, sparse.csr_array(matrix, dtype=np.float32))
-            for place, (weight, matrix) in enumerate(tags)
+            SimpleNamespace(
+                name=f"column{n}", weight=weight, matrix=sparse.csr_array(matrix, dtype="f4")
+            )
+            for n, (weight, matrix) in enumerate(tags)
         ],
         user_weights=weights.astype(np.float32),
     )

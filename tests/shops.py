@@ -1,16 +1,22 @@
 """Small generated data with a known answer: customers keep to one of three aisles."""
 
 import csv
+import sys
 from contextlib import contextmanager
+from unittest.mock import patch
 
 import httpx
 import numpy as np
 
+import easerve
 from app.service import create_app
-from easerve.registry import Registry
+from easerve import cli
 from easerve.settings import Settings
+from easerve.state.database import Database
+from easerve.state.jobs import Jobs
 from tests.servers import serving
-from trainer.pipeline import Occasion, train
+from trainer.pipeline import retrain, train
+from trainer.progress import SILENT, Progress
 from trainer.recipe import Fitting, Reading, Recipe
 
 AISLES = ("tea", "bike", "book")
@@ -26,6 +32,31 @@ def write_csv(path, rows):
 
 def ids(answer):
     return [item["item_id"] for item in answer["items"]]
+
+
+class Interrupting(Progress):
+    """Does something else in the middle of a run, once a stage has begun."""
+
+    def __init__(self, stage, action):
+        self._stage, self._action = stage, action
+
+    @contextmanager
+    def stage(self, name):
+        if name.startswith(self._stage):
+            self._action()
+        yield
+
+
+def run_job(settings, progress=SILENT, **request):
+    """Request a retrain and run it here, as a worker would."""
+    with Database(settings) as database:
+        jobs = Jobs(database)
+        jobs.request(**request)
+        job = jobs.claim()
+        try:
+            return retrain(job, settings, progress)
+        finally:
+            jobs.cancel(job.job_id)  # unless it has ended
 
 
 class Shop:
@@ -64,16 +95,25 @@ class Shop:
         )
 
     def train(self, *arguments, **options):
-        registry = Registry(Settings(home=self.home))
-        model = registry.load(
-            train(
-                self.recipe(*arguments, **options),
-                Settings(home=self.home),
-                occasion=Occasion(forced=True),
-            ).version
-        )
+        train(self.recipe(*arguments, **options), Settings(home=self.home), forced=True)
+        model = easerve.load(self.home)
         model.warm_up()
         return model
+
+    def retrain(self, **request):
+        return run_job(Settings(home=self.home), **request)
+
+    def command(self, *words):
+        """Run `easerve WORDS` in this process. Returns its exit status, or its error message."""
+        with patch.object(sys, "argv", ["easerve", *map(str, words), "--home", str(self.home)]):
+            try:
+                cli.main()
+            except SystemExit as ending:
+                return ending.code
+
+    def edit_products(self, old, new):
+        assert old in self.products.read_text()
+        self.products.write_text(self.products.read_text().replace(old, new))
 
     @contextmanager
     def client(self, **settings):

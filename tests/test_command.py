@@ -10,7 +10,7 @@ import httpx
 import psutil
 import pytest
 
-from easerve.registry import Registry
+from easerve.registry.registry import Registry
 from easerve.settings import Settings
 from tests.servers import EASERVE, eventually, free_port, running
 

@@ -11,8 +11,8 @@ import pytest
 from fastapi import FastAPI
 from fastapi.responses import HTMLResponse
 
-from app.events.routes import PostedEvents
-from easerve.model.request import RecommendRequest
+from app.users.routes import PostedEvents
+from easerve.recommend.request import RecommendRequest
 from easerve.settings import Settings, load_settings
 from tests.servers import EASERVE, serving
 from tests.shops import KEY

@@ -1,1 +1,1 @@
-"""The offline job: read, features, models and solvers, publish."""
+"""The offline job: read, tune, fit and publish."""

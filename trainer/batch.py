@@ -9,14 +9,14 @@ import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 import pyarrow.parquet as pq
 
+from easerve.activity.histories import Histories
+from easerve.activity.rule import histories_from
 from easerve.errors import SettingsError
-from easerve.model.histories import Histories
-from easerve.model.ranking import Lists
-from easerve.model.version import Model
+from easerve.model import Model
+from easerve.recommend.ranking import Lists
 from trainer.pool import Pool, local, ranked
 from trainer.progress import Progress
 from trainer.read.interactions import Interactions, read_interactions
-from trainer.read.log import log_of, merged
 from trainer.recipe import Reading
 
 SCHEMA = pa.schema(
@@ -38,18 +38,22 @@ def score_file(
         raise SettingsError("--out must end in .csv or .parquet.")
     if out.resolve() == Path(source).resolve():
         raise SettingsError("--out would overwrite the histories. Choose another file.")
+    trained = [f"{name}={weight}" for name, weight in model.manifest.event_weights.items()]
+    reading = reading.model_copy(update={"event_weight": trained + reading.event_weight})
     rows = read_interactions(source, reading, needs_likes=False)
     progress.say("\n".join(map(str, rows.tallies)))
     histories = _known_histories(model, rows, progress)
     as_csv = out.suffix == ".csv"
-    user_ids, item_ids = rows.user_ids, model.catalogue.items["item_id"].combine_chunks()
+    user_ids, item_ids = rows.user_ids, model.catalogue.columns["item_id"].whole
     if as_csv:
         user_ids, item_ids = _inert(user_ids), _inert(item_ids)
     draft = out.with_name(f".{out.name}.part")
     try:
         writer = arrow_csv.CSVWriter if as_csv else pq.ParquetWriter
         with progress.stage("Scoring"), writer(str(draft), SCHEMA) as file:
-            for table in _tables(ranked(model.ranker, histories, limit, pool), user_ids, item_ids):
+            for table in _tables(
+                ranked(model.pipeline, histories, limit, pool), user_ids, item_ids
+            ):
                 file.write_table(table)
         draft.replace(out)
     finally:
@@ -62,8 +66,8 @@ def _known_histories(model: Model, rows: Interactions, progress: Progress) -> Hi
     numbers = np.array([index.get(item_id, -1) for item_id in rows.item_ids.to_pylist()], np.int32)
     if (unknown := rows.item_ids.filter(numbers < 0)).to_pylist():
         progress.say(f"{len(unknown):,} items are unknown to the model, such as {unknown[0]}.")
-    log = log_of(rows.users, numbers[rows.items], rows.weights, rows.times, len(rows.user_ids))
-    return merged(log.where(log.items >= 0), len(model.catalogue))
+    log = rows.log(numbers)
+    return histories_from(log.where(log.items >= 0))
 
 
 def _tables(parts: Iterator[Lists], user_ids: pa.Array, item_ids: pa.Array) -> Iterator[pa.Table]:

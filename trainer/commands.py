@@ -6,28 +6,31 @@ from logging.config import dictConfig
 from pathlib import Path
 from typing import Annotated
 
-from cyclopts import Parameter, validators
+from cyclopts import App, Parameter, validators
 
 from easerve import logs
-from easerve.cli import REJECTED_STATUS
 from easerve.errors import SettingsError
-from easerve.processes import child, end_with_parent
-from easerve.settings import Settings, load_settings
+from easerve.processes import end_with_parent
+from easerve.settings import load_settings
 from trainer.progress import Terminal
 from trainer.recipe import (
     Fitting,
     FittingOptions,
-    Kind,
+    ItemsOptions,
+    ItemsReadingOptions,
     Method,
+    ModelName,
     Reading,
     ReadingOptions,
     Recipe,
     Solving,
     SolvingOptions,
 )
-from trainer.source import Source, located
+from trainer.source import located
 
 NO_READING, NO_FITTING, NO_SOLVING = Reading(), Fitting(), Solving()
+NO_OPTIONS = ItemsOptions()
+items = App(name="items", help="Refresh the catalogue without training, or undo that.")
 
 
 def train(
@@ -55,7 +58,7 @@ def train(
 
     end_with_parent()
     recipe = Recipe(interactions=interactions, reading=reading, fitting=fitting)
-    pipeline.train(recipe, load_settings(home=home), Terminal(), pipeline.Occasion(forced=force))
+    pipeline.train(recipe, load_settings(home=home), Terminal(), force)
 
 
 def check(interactions: str, /, *, reading: ReadingOptions = NO_READING) -> None:
@@ -66,13 +69,48 @@ def check(interactions: str, /, *, reading: ReadingOptions = NO_READING) -> None
     interactions
         As for `train`.
     """
-    from trainer.dataset import load_dataset
-    from trainer.parameters import MIN_USERS
-    from trainer.summary import summary
+    from trainer.dataset.loading import load_dataset
+    from trainer.dataset.summary import summary
+    from trainer.models.parameters import MIN_USERS
 
     data = load_dataset(located("interactions", interactions), reading)
     print(*summary(data, MIN_USERS), sep="\n")
-    print("Fields:", ", ".join(f"{field.name} ({field.type})" for field in data.items.schema))
+    print(
+        "Fields:", ", ".join(f"{field.name} ({field.type})" for field in data.listing.items.schema)
+    )
+
+
+@items.command
+def load(
+    file: str,
+    /,
+    *,
+    options: ItemsReadingOptions = NO_OPTIONS,
+    force: bool = False,
+    home: Path | None = None,
+) -> None:
+    """Replace the catalogue's items, stock and prices. The model stays as it is.
+
+    Parameters
+    ----------
+    file
+        As for `train --items`. Options that are left out stay as they were last given.
+    force
+        Load it even if the gate objects.
+    home
+        Where models and state live.
+    """
+    from trainer.release.catalogue import load_items
+
+    load_items(located("items", file), options, load_settings(home=home), Terminal(), force)
+
+
+@items.command
+def undo(*, home: Path | None = None) -> None:
+    """Go back to the catalogue as it was before the last load or training."""
+    from trainer.release.catalogue import undo_items
+
+    undo_items(load_settings(home=home), Terminal())
 
 
 def recommend(
@@ -113,7 +151,7 @@ def evaluate(
     interactions: str,
     /,
     *,
-    model: tuple[Kind, ...] = ("ease",),
+    model: tuple[ModelName, ...] = ("ease",),
     test: Path | None = None,
     split: Method | None = None,
     metric: tuple[str, ...] = ("ndcg@10", "recall@20", "precision@20", "map@100"),
@@ -141,8 +179,8 @@ def evaluate(
     json
         Also write every figure to this file.
     """
-    from trainer.evaluate.comparison import Plan, compare
-    from trainer.evaluate.tables import show
+    from trainer.compare.comparison import Plan, compare
+    from trainer.compare.tables import show
 
     if test and split:
         raise SettingsError("Give --test or --split, not both.")
@@ -164,42 +202,16 @@ def worker(*, train_first: bool = False, home: Path | None = None) -> None:
     home
         Where models and state live.
     """
-    from trainer.worker import work
+    from trainer.jobs import first_training
+    from trainer.jobs.worker import work
 
     settings = load_settings(home=home)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     end_with_parent()
-    if train_first and (arguments := _first_training(settings)):
-        with child(settings.home, *arguments) as process:
-            if process.wait() not in (0, REJECTED_STATUS):
-                sys.exit(1)
+    if train_first and not first_training.train_first(settings):
+        sys.exit(1)
     dictConfig(logs.CONFIG)
     work(settings)
-
-
-def _first_training(settings: Settings) -> list[str]:
-    from easerve.registry import Registry
-    from easerve.state.database import Database
-    from easerve.state.documents import stored_recipe
-    from trainer.read.sources import files_of
-
-    for path in filter(None, (settings.interactions, settings.items)):
-        files_of(Source(str(path)))
-    if settings.items and not settings.interactions:
-        raise SettingsError("EASERVE_ITEMS is set, so EASERVE_INTERACTIONS must be too.")
-    with Database(settings) as database:
-        stored = stored_recipe(database)
-    if not settings.interactions:
-        return [] if stored or Registry(settings).current() else ["train-sample"]
-    if stored and Registry(settings).current():
-        recipe = Recipe.restore(stored)
-        if (recipe.interactions, recipe.reading.items) == (
-            str(settings.interactions),
-            settings.items and str(settings.items),
-        ):
-            return []
-    items = ["--items", str(settings.items)] if settings.items else []
-    return ["train", str(settings.interactions), *items]
 
 
 def train_sample() -> None:
@@ -212,7 +224,7 @@ def train_sample() -> None:
 
 
 def run_job(job_id: str, /) -> None:
-    from trainer import job
+    from trainer.jobs import job
 
     end_with_parent()
     dictConfig(logs.CONFIG)

@@ -2,88 +2,119 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from typing import NamedTuple
 
 from easerve.errors import ModelError
-from easerve.model.manifest import Manifest
-from easerve.model.version import Model
-from easerve.registry import Registry
+from easerve.registry.manifest import Manifest
+from easerve.registry.registry import Registry
+from easerve.registry.releases import Releases
+from easerve.registry.upgrade import ensure_catalogue
+from easerve.registry.version import Version
 from easerve.settings import Settings
+from easerve.state.catalogue import read_head
 from easerve.state.database import Database
-from trainer.dataset import Dataset, load_dataset
-from trainer.gate import objections
-from trainer.live import Collected
-from trainer.parameters import MIN_USERS, given_parameters
-from trainer.plan import memory_for_rows
+from easerve.state.decisions import Attempt
+from easerve.state.jobs import Job
+from trainer.dataset.collected import Collected
+from trainer.dataset.dataset import Dataset
+from trainer.dataset.loading import load_dataset
+from trainer.dataset.summary import summary
+from trainer.models.kinds import KINDS, ModelKind
+from trainer.models.parameters import MIN_USERS
 from trainer.pool import open_pool
 from trainer.progress import SILENT, Progress
-from trainer.publish import assemble, publish
-from trainer.recipe import Recipe
-from trainer.summary import summary
-from trainer.training import Fitted, tune_and_fit
+from trainer.recipe import NO_ITEMS, Recipe
+from trainer.release.catalogue import current_listing
+from trainer.release.gate import catalogue_objections, objections
+from trainer.release.publish import Run, assemble, publish
+from trainer.tune.plan import memory_for_rows
+from trainer.tune.training import Fitted, given_parameters, tune_and_fit
 
 MUCH_CHANGE = 0.25  # in the number of likes, after which parameters are searched afresh
 
 
-class Occasion(NamedTuple):
-    warm: bool = False  # start from the live model's parameters
-    scheduled: bool = False
-    forced: bool = False  # past the gate
-
-
-BY_HAND = Occasion()
-
-
 def train(
-    recipe: Recipe, settings: Settings, progress: Progress = SILENT, occasion: Occasion = BY_HAND
+    recipe: Recipe, settings: Settings, progress: Progress = SILENT, forced: bool = False
 ) -> Manifest:
-    fitting, registry = recipe.fitting, Registry(settings)
-    given = given_parameters([fitting.model], fitting)
+    """By a new recipe. `forced` passes the gate."""
     with Database(settings) as database:
-        with progress.stage("Reading"):
-            collected = Collected.read(database, settings.event_days, recipe.sample)
-            memory = memory_for_rows(fitting)
-            data = load_dataset(recipe.interactions, recipe.reading, memory, collected)
-        progress.say("\n".join(summary(data, int(given.get("min_users", MIN_USERS)))))
-        earlier = _still_suitable(registry, recipe, data) if occasion.warm else None
-        with open_pool(fitting.scheduler) as pool:
-            known = earlier.parameters if earlier else None
-            fitted = tune_and_fit(fitting.model, data, given, fitting, progress, pool, known)
-        with progress.stage("Checking"):
-            searched_on = earlier.searched_on if earlier else None
-            model = assemble(recipe, data, fitted, collected.last_event, searched_on)
-            if not occasion.forced:
-                model = _judged(model, registry)
-        with progress.stage("Publishing"):
-            manifest = publish(model, recipe, registry, database, occasion.scheduled)
+        return _run(recipe, Run(Attempt()), settings, database, progress, forced)
+
+
+def retrain(job: Job, settings: Settings, progress: Progress = SILENT) -> Manifest:
+    """By the current version's recipe."""
+    run = Run(Attempt(by_person=False), job)
+    with Database(settings) as database:
+        recipe = Recipe.restore(Releases(Registry(settings), database).recipe() or {})
+        return _run(recipe, run, settings, database, progress, forced=False)
+
+
+def _run(
+    recipe: Recipe,
+    run: Run,
+    settings: Settings,
+    database: Database,
+    progress: Progress,
+    forced: bool,
+) -> Manifest:
+    fitting, kind, registry = recipe.fitting, KINDS[recipe.fitting.model], Registry(settings)
+    given = given_parameters([kind], fitting)
+    with progress.stage("Reading"):
+        ensure_catalogue(registry, database)
+        recipe, run = _with_current_items(recipe, run, database)
+        collected = Collected.read(database, settings.event_days, recipe.sample)
+        memory, options = memory_for_rows(fitting), recipe.items_options
+        data = load_dataset(recipe.interactions, recipe.reading, memory, collected, options)
+    progress.say("\n".join(summary(data, int(given.get("min_users", MIN_USERS)))))
+    earlier = _still_suitable(registry, kind, data) if run.job and not run.job.search else None
+    with open_pool(fitting.scheduler) as pool:
+        known = earlier.parameters if earlier else None
+        fitted = tune_and_fit(kind, data, given, fitting, progress, pool, known)
+    with progress.stage("Checking"):
+        searched_on = earlier.searched_on if earlier else None
+        version = assemble(recipe, data, fitted, collected, searched_on)
+        if not forced:
+            version = _judged(version, registry, database)
+    with progress.stage("Publishing"):
+        manifest = publish(version, recipe, registry, database, run)
     _conclude(fitted, progress)
     progress.say(f"Published {manifest.version} in {settings.home}")
     return manifest
 
 
-def _still_suitable(registry: Registry, recipe: Recipe, data: Dataset) -> Manifest | None:
-    """The live version, if it was tuned by this recipe on about as much data."""
+def _with_current_items(recipe: Recipe, run: Run, database: Database) -> tuple[Recipe, Run]:
+    """A job reads the catalogue's own file. So does a person who loaded one and now names none."""
+    if recipe.reading.items == NO_ITEMS:
+        return recipe.with_items({**dict(recipe.reading), "items": None}), run
+    with database.reading() as connection:
+        current = read_head(connection).current
+    if current is None or current.origin.sample or recipe.sample:
+        return recipe, run
+    origin = current.origin
+    if origin.reading["items"] and (run.job or (origin.by_hand and not recipe.reading.items)):
+        return recipe.with_items(origin.reading), run._replace(items_by_hand=origin.by_hand)
+    return recipe, run
+
+
+def _still_suitable(registry: Registry, kind: ModelKind, data: Dataset) -> Manifest | None:
+    """The live version, if tuned on about as much data and did not give way to plain EASE."""
     with suppress(ModelError):
         if version := registry.current():
             live = registry.manifest(version)
-            has_changed = (
-                abs(data.item_users.sum() - live.searched_on) > MUCH_CHANGE * live.searched_on
-            )
-            if live.tuning and live.recipe == recipe.without_folders() and not has_changed:
+            change = abs(data.item_users.sum() - live.searched_on)
+            is_tuned = live.tuning and not kind.is_plain(live.parameters)
+            if is_tuned and change <= MUCH_CHANGE * live.searched_on:
                 return live
     return None
 
 
-def _judged(model: Model, registry: Registry) -> Model:
-    try:
-        live = registry.load()
-    except ModelError:  # with none, or a damaged one, there is nothing to protect
-        return model
-    if live.manifest.sample:
-        return model
-    return replace(
-        model, manifest=model.manifest.model_copy(update={"rejected": objections(model, live)})
-    )
+def _judged(version: Version, registry: Registry, database: Database) -> Version:
+    reasons = []
+    with suppress(ModelError):  # with no model, or a damaged one, there is none to protect
+        if not (live := registry.load()).manifest.sample:
+            reasons += objections(version, live)
+    if listing := current_listing(registry, database)[0]:
+        reasons += catalogue_objections(version.listing, listing)
+    return replace(version, manifest=version.manifest.model_copy(update={"rejected": reasons}))
 
 
 def _conclude(fitted: Fitted, progress: Progress) -> None:

@@ -7,10 +7,12 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any, Protocol, TypeVar
 
-from easerve.compiled import in_threads, spans
+from easerve.activity.histories import Histories
+from easerve.arrays import spans
 from easerve.errors import FitError, SettingsError
-from easerve.model.histories import Histories
-from easerve.model.ranking import Lists, Ranker
+from easerve.recommend.pipeline import Pipeline
+from easerve.recommend.ranking import Lists
+from easerve.threads import in_threads
 
 S = TypeVar("S")
 T = TypeVar("T")
@@ -30,15 +32,15 @@ def local(function: Callable[[S, T], R], shared: S, tasks: Sequence[T]) -> Itera
     return in_threads(partial(function, shared), tasks)
 
 
-def ranked(ranker: Ranker, histories: Histories, limit: int, pool: Pool) -> Iterator[Lists]:
+def ranked(pipeline: Pipeline, histories: Histories, limit: int, pool: Pool) -> Iterator[Lists]:
     """The lists of consecutive runs of users."""
-    size = max(ranker.scorer.batch, min(16 * ranker.scorer.batch, len(histories) // 16))
+    size = max(pipeline.scorer.batch, min(16 * pipeline.scorer.batch, len(histories) // 16))
     tasks = [histories.span(users) for users in spans(len(histories), size)]
-    return pool(_rank, (ranker, limit), tasks)
+    return pool(_rank, (pipeline, limit), tasks)
 
 
-def _rank(shared: tuple[Ranker, int], histories: Histories) -> Lists:
-    return shared[0].rank(histories, shared[1])
+def _rank(shared: tuple[Pipeline, int], histories: Histories) -> Lists:
+    return shared[0].run(histories, shared[1])
 
 
 @contextmanager

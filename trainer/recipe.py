@@ -2,7 +2,6 @@
 
 import re
 from functools import partial
-from pathlib import PurePath
 from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
@@ -17,12 +16,14 @@ from pydantic import (
     ValidationError,
 )
 
+from easerve.activity.kinds import KINDS
 from easerve.errors import SettingsError, describe_invalid
-from easerve.events import plain
+from easerve.names import name_key
 from easerve.settings import AbsolutePath
 from trainer.source import Source, located
 
-Kind = Literal["auto", "ease", "cease", "add-ease", "lrec", "lrec-sq"]
+NO_ITEMS = "none"
+ModelName = Literal["auto", "ease", "cease", "add-ease", "lrec", "lrec-sq"]
 Method = Literal["time", "last", "random", "leave-one-out", "unseen-users"]
 
 
@@ -36,35 +37,48 @@ def _is_size(size: str) -> str:
     return size
 
 
-class Reading(BaseModel):
-    """How to understand the files."""
+def _items_location(location: Any) -> Any:
+    return location if location == NO_ITEMS else located("items", location)
+
+
+class ItemsOptions(BaseModel):
+    """How to understand the items file."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    query: str | None = None
-    """The SQL that gives the interactions, when they come from a database URL."""
-    items: Annotated[str, BeforeValidator(partial(located, "items"))] | None = None
-    """The catalogue: a file, pattern or database URL. Only its items are recommended."""
     items_query: str | None = None
-    """The SQL that gives the items."""
-    exclude_item: list[str] = []
-    """An id that is not a product, such as postage."""
-    window_days: float | None = Field(None, gt=0)
-    """Use only this many days, back from the newest row."""
-    event_weight: list[str] = []
-    """EVENT=WEIGHT. Default: view 0.2, cart 0.5, return 0, any other 1."""
-    min_rating: float | None = None
-    """The lowest rating that is a like. Default: 4 of 5, 8 of 10."""
-    column: list[str] = []
-    """ROLE=COLUMN, such as user_id=Kunde, or user_id=1 where there is no header."""
+    """The SQL that gives the items, when they come from a database URL."""
     item_column: list[str] = []
-    """The same for the items. Any other name than a role renames the column."""
+    """ROLE=COLUMN for the items, such as title=Name. Any other name than a role renames it."""
     date_order: Literal["day-first", "month-first"] | None = None
     """How to read 01/02/2024, where no other date settles it."""
     decimal: Literal["point", "comma"] | None = None
     """How to read 1,234, where no other number settles it."""
     encoding: str | None = None
     """The text encoding, if it is not UTF-8, UTF-16 or Windows-1252."""
+
+    @classmethod
+    def among(cls, options: dict[str, Any]) -> "ItemsOptions":
+        return cls(**{name: options[name] for name in cls.model_fields if name in options})
+
+
+class Reading(ItemsOptions):
+    """How to understand the files."""
+
+    items: Annotated[str, BeforeValidator(_items_location)] | None = None
+    """The catalogue: a file, pattern or database URL. Only its items are recommended."""
+    query: str | None = None
+    """The SQL that gives the interactions, when they come from a database URL."""
+    exclude_item: list[str] = []
+    """An id that is not a product, such as postage."""
+    window_days: float | None = Field(None, gt=0)
+    """Use only this many days, back from the newest row."""
+    event_weight: list[str] = []
+    """EVENT=WEIGHT or EVENT=KIND, such as view=0.1 or chargeback=dislike."""
+    min_rating: float | None = None
+    """The lowest rating that is a like. Default: 4 of 5, 8 of 10."""
+    column: list[str] = []
+    """ROLE=COLUMN, such as user_id=Kunde, or user_id=1 where there is no header."""
     column_weight: list[str] = []
     """COLUMN=WEIGHT for an item column's tags. 0 leaves it out; a number column needs one."""
     user_weights: AbsolutePath | None = None
@@ -73,12 +87,18 @@ class Reading(BaseModel):
     def interactions_source(self, location: str) -> Source:
         return Source(location, self.query, "interactions")
 
-    def items_source(self) -> Source | None:
-        return Source(self.items, self.items_query, "items") if self.items else None
-
-    def event_weights(self) -> dict[str, float]:
-        given = named_numbers("--event-weight", self.event_weight)
-        return {plain(name): weight for name, weight in given.items()}
+    def event_weights(self) -> dict[str, float | str]:
+        weights: dict[str, float | str] = {}
+        for name, value in named_values("--event-weight", self.event_weight).items():
+            try:
+                number = None if value in KINDS else named_numbers("", [f"{name}={value}"])[name]
+            except SettingsError:
+                raise SettingsError(
+                    f"--event-weight {name} needs a number from 0 up, or one of "
+                    f"{', '.join(KINDS)}, not {value!r}."
+                ) from None
+            weights[name_key(name)] = value if number is None else number
+        return weights
 
 
 class Solving(BaseModel):
@@ -103,7 +123,7 @@ class Solving(BaseModel):
 
 
 class Fitting(Solving):
-    model: Kind = "auto"
+    model: ModelName = "auto"
     """The kind of model."""
 
 
@@ -112,6 +132,7 @@ class Recipe(BaseModel, frozen=True):
     reading: Reading = Reading()
     fitting: Fitting = Fitting()
     sample: bool = False
+    items_options: ItemsOptions | None = None  # where `easerve items load` was given its own
 
     @classmethod
     def restore(cls, stored: dict[str, Any]) -> "Recipe":
@@ -123,20 +144,21 @@ class Recipe(BaseModel, frozen=True):
                 "Run `easerve train` to record it again."
             ) from None
 
-    def without_folders(self) -> dict[str, Any]:
-        """The copy that goes into a manifest, which may travel to other machines."""
-        copy = self.model_dump(mode="json")
-        for part, name in (
-            (copy, "interactions"),
-            (copy["reading"], "items"),
-            (copy["reading"], "user_weights"),
-        ):
-            part[name] = part[name] and PurePath(part[name].partition("?")[0]).name
-        del copy["fitting"]["scheduler"]
-        return copy
+    def stored(self) -> dict[str, Any]:
+        return self.model_dump(mode="json")
+
+    def with_items(self, reading: dict[str, Any]) -> "Recipe":
+        """With the items file, and its options, that these stored reading options name."""
+        own = self.reading.model_copy(update={"items": reading["items"]})
+        options = ItemsOptions.among(reading)
+        is_same = options == ItemsOptions.among(dict(own))
+        return self.model_copy(
+            update={"reading": own, "items_options": None if is_same else options}
+        )
 
 
 ReadingOptions = Annotated[Reading, Parameter(name="*", group="Reading")]
+ItemsReadingOptions = Annotated[ItemsOptions, Parameter(name="*", group="Reading")]
 SolvingOptions = Annotated[Solving, Parameter(name="*", group="Fitting")]
 FittingOptions = Annotated[Fitting, Parameter(name="*", group="Fitting")]
 

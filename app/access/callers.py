@@ -8,7 +8,7 @@ from typing import NamedTuple
 import jwt
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from app.problems import Problem
+from app.http.problems import Problem
 
 _CHALLENGE = {"WWW-Authenticate": "Bearer"}
 
@@ -53,7 +53,7 @@ class Credentials:
         return Caller(user_key=bytes.fromhex(claims["sub"]))
 
 
-class Door:
+class Authentication:
     """Puts the caller into the request's state."""
 
     def __init__(self, app: ASGIApp, credentials: Credentials, per_minute: float) -> None:

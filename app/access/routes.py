@@ -8,11 +8,11 @@ from fastapi.security import APIKeyHeader, HTTPBearer
 from pydantic import BaseModel, Field
 
 from app.access.callers import Caller
-from app.problems import documented
+from app.http.problems import documented
 from app.resources import resources
-from easerve.model.request import Id, Strict
+from easerve.recommend.request import Id, Strict
 
-# These only describe the two headers in the OpenAPI document. `Door` reads them.
+# These only describe the two headers in the OpenAPI document. `Authentication` reads them.
 SCHEMES = [
     Depends(APIKeyHeader(name="X-API-Key", auto_error=False)),
     Depends(HTTPBearer(auto_error=False)),

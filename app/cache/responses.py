@@ -4,10 +4,11 @@ import hashlib
 from collections.abc import Awaitable, Callable
 
 import orjson
+from cachetools import LRUCache
 
 from app.cache.shared import SharedCache
 
-ENTRY_OVERHEAD = 300  # bytes: the key, and the dictionaries' own share
+ENTRY_OVERHEAD = 400  # bytes: the key, and the dictionaries' own share
 
 
 def cache_key(*parts: object) -> str:
@@ -18,14 +19,12 @@ def cache_key(*parts: object) -> str:
 class ResponseCache:
     def __init__(self, megabytes: int, shared: SharedCache | None) -> None:
         self.shared = shared
-        # Two generations, each of half the room: when the newer is full, the older is dropped.
-        self._newer: dict[str, bytes] = {}
-        self._older: dict[str, bytes] = {}
-        self._room, self._used = megabytes * 2**19, 0
+        room = megabytes * 2**20
+        self._own: LRUCache[str, bytes] = LRUCache(room, lambda body: len(body) + ENTRY_OVERHEAD)
 
     async def fetch(self, key: str, compute: Callable[[], Awaitable[bytes]]) -> tuple[bytes, bool]:
         """The body, and whether it was cached."""
-        if body := self._newer.get(key) or self._older.get(key):
+        if body := self._own.get(key):
             return body, True
         if self.shared and self.shared.working:
             body = await self.shared.get(key)
@@ -34,9 +33,6 @@ class ResponseCache:
             body = await compute()
             if self.shared:
                 self.shared.put(key, body)
-        self._used += len(body) + ENTRY_OVERHEAD
-        if self._used <= self._room:
-            self._newer[key] = body
-        else:
-            self._older, self._newer, self._used = self._newer, {}, 0
+        if len(body) + ENTRY_OVERHEAD <= self._own.maxsize:
+            self._own[key] = body
         return body, hit

@@ -1,26 +1,24 @@
-"""Check edits of items against the live catalogue, and store them."""
+"""Check the changes that a caller sends against the catalogue, and store them as edits."""
 
 import time
-from typing import Annotated, Any
+from typing import Annotated
 
-import numpy as np
 from pydantic import Field, StrictBool
 
-from app.events.routes import StoredId
-from app.problems import Problem
-from easerve.model.changes import Change, kind_in, with_values
-from easerve.model.fields import kind_of_value, stored
-from easerve.model.newcomers import resemblances
-from easerve.model.request import Strict
-from easerve.model.version import Model
-from easerve.state.changes import change_items
+from app.http.bodies import StoredId
+from app.http.problems import Problem
+from easerve.catalogue.catalogue import Catalogue
+from easerve.catalogue.edits import Edit
+from easerve.catalogue.fields import kind_of_value, stored
+from easerve.recommend.request import Strict
+from easerve.state.catalogue import edit_items
 from easerve.state.database import Database
 
 Text = Annotated[str, Field(max_length=10_000)]
 Value = StrictBool | Annotated[float, Field(strict=True)] | Text | list[Text] | None
 
 
-class Edit(Strict):
+class Change(Strict):
     hidden: bool | None = None
     fields: dict[Annotated[str, Field(pattern=r"^\w{1,100}$")], Value] = Field(
         default_factory=dict,
@@ -30,62 +28,41 @@ class Edit(Strict):
     )
 
 
-class ItemEdit(Edit):
+class ItemChange(Change):
     item_id: StoredId
 
 
-def apply_edits(database: Database, model: Model, edits: list[ItemEdit]) -> None:
-    catalogue, now = model.catalogue, time.time()
-    by_item: dict[str, list[ItemEdit]] = {}
-    kinds: dict[str, str] = {}
-    for edit in edits:
-        _check(edit, model, kinds)
-        row = catalogue.index.get(str(edit.item_id))
-        by_item.setdefault(str(edit.item_id) if row is None else catalogue.ids[row], []).append(
-            edit
-        )
-    mixes = _mixes(model, by_item)
+def store_changes(database: Database, catalogue: Catalogue, changes: list[ItemChange]) -> None:
+    now, kinds = time.time(), dict[str, str]()
+    variants = catalogue.listing.variants_among([str(change.item_id) for change in changes])
+    by_item: dict[str, list[ItemChange]] = {}
+    for change in changes:
+        _check(change, catalogue, kinds)
+        row = catalogue.index.get(given := str(change.item_id))
+        by_item.setdefault(given if row is None else catalogue.ids[row], []).append(change)
 
-    def edited(item_id: str, change: Change) -> Change:
-        hidden, fields = change.hidden, dict(change.fields)
-        for edit in by_item[item_id]:
-            hidden = hidden if edit.hidden is None else edit.hidden
-            fields |= {name: (value, now) for name, value in edit.fields.items()}
-        fields = {name: pair for name, pair in fields.items() if pair[0] is not None}
-        return Change(hidden=hidden, fields=fields, resembles=mixes.get(item_id, change.resembles))
+    def edited(item_id: str, edit: Edit) -> Edit:
+        for change in by_item[item_id]:
+            edit = edit.changed(
+                change.hidden, change.fields, variants.get(str(change.item_id)), now
+            )
+        is_listed = catalogue.is_listed(catalogue.index.get(item_id, len(catalogue)))
+        gives_title = any(change.fields.get("title") for change in by_item[item_id])
+        is_added = "title" in edit.fields and (edit.added or (gives_title and not is_listed))
+        return edit._replace(added=is_added)
 
-    change_items(database, list(by_item), edited)
+    edit_items(database, list(by_item), edited)
 
 
-def _check(edit: ItemEdit, model: Model, kinds: dict[str, str]) -> None:
-    if str(edit.item_id) not in model.catalogue.index and not edit.fields.get("title"):
+def _check(edit: ItemChange, catalogue: Catalogue, kinds: dict[str, str]) -> None:
+    if str(edit.item_id) not in catalogue.index and not edit.fields.get("title"):
         detail = f"There is no item {edit.item_id!r}. To add it, give its fields, with a title."
         raise Problem(404, "unknown_item", detail)
     for name, value in edit.fields.items():
         if name == "item_id":
             raise Problem(422, "invalid_field", "An item's id cannot be changed.")
         if value is not None:
-            kind = kinds.setdefault(
-                name, kind_in(model.catalogue.items, name) or kind_of_value(value)
-            )
+            kind = kinds.setdefault(name, catalogue.kind_of(name) or kind_of_value(value))
             if stored(value, kind) is None:
                 detail = f"{name} of {edit.item_id!r} must be of type {kind}, as on other items."
                 raise Problem(422, "invalid_field", detail)
-
-
-def _mixes(model: Model, by_item: dict[str, list[ItemEdit]]) -> dict[str, dict[str, float]]:
-    """What each item that training did not list now resembles."""
-    catalogue = model.catalogue
-    added = [item_id for item_id in by_item if item_id not in catalogue.index]
-    rows = {i: catalogue.index[i] for i in by_item if i in catalogue.index}
-    rows = {i: row for i, row in rows.items() if not catalogue.listed[row]}
-    rows |= {item_id: row for row, item_id in enumerate(added, len(catalogue))}
-    values: dict[int, dict[str, Any]] = {
-        row: {n: v for edit in by_item[i] for n, v in edit.fields.items() if v is not None}
-        for i, row in rows.items()
-    }
-    if not any(isinstance(v, str | list) for fields in values.values() for v in fields.values()):
-        return {}
-    among = np.append(catalogue.listed & (catalogue.popularity > 0), np.zeros(len(added), bool))
-    found = resemblances(with_values(catalogue.items, added, values), list(rows.values()), among)
-    return dict(zip(rows, found, strict=True))

@@ -7,9 +7,9 @@ from fastapi import APIRouter, Query, Request
 from pydantic import BaseModel, Field
 
 from app.access.routes import OPTIONAL_CREDENTIALS, caller_of
-from app.problems import documented
+from app.http.problems import documented
 from app.resources import resources
-from easerve.columns import flags
+from easerve.arrays import as_mask
 
 MOST_WORDS = 8
 router = APIRouter(tags=["items"], responses=documented(503))
@@ -33,16 +33,16 @@ def search(
 ) -> SearchResults:
     """Items whose title or id holds every word, in any case, the most popular first."""
     service = resources(request)
-    model, visible = service.live.require(), service.answering.visible_to(caller_of(request))
-    catalogue, rows = model.catalogue, model.ranker.shelf.popular
+    model, visible = service.serving.require(), service.answering.visible_to(caller_of(request))
+    catalogue, rows = model.catalogue, model.pipeline.choices.popular
     names = catalogue.names(visible)
-    labels = catalogue.column("item_id", visible)
+    labels = catalogue.column("item_id", visible).whole
     if "title" in names:
-        title = catalogue.column("title", visible)
+        title = catalogue.column("title", visible).whole
         labels = pc.binary_join_element_wise(title, labels, " ", null_handling="skip")
     for word in q.split()[:MOST_WORDS]:
         among = labels.take(rows)
-        rows = rows[flags(pc.match_substring(among, word, ignore_case=True))]
+        rows = rows[as_mask(pc.match_substring(among, word, ignore_case=True))]
     found = catalogue.fields(rows[:limit].tolist(), names, visible)
     return SearchResults(
         fields=names, items=[Found(item_id=f.pop("item_id"), fields=f) for f in found]

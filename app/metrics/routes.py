@@ -32,7 +32,7 @@ class _Now:
         values["state_up", "Whether the state database answers."] = float(is_up)
         if shared := service.cache.shared:
             values["redis_up", "Whether Redis is in use."] = shared.working
-        if model := service.live.model:
+        if model := service.serving.model:
             now, manifest = time.time(), model.manifest
             values["model_age_seconds", "Since training."] = now - manifest.trained_at.timestamp()
             if newest := manifest.newest_interaction:

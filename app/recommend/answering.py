@@ -7,15 +7,15 @@ import orjson
 
 from app.access.callers import Caller
 from app.cache.responses import ResponseCache, cache_key
-from app.events.users import Users
+from app.http.problems import Problem
 from app.metrics.counters import Counters
-from app.problems import Problem
+from app.users.users import Users
+from easerve.catalogue.catalogue import Visible
 from easerve.errors import TimeLimitError
-from easerve.model import logistic
-from easerve.model.catalogue import Visible
-from easerve.model.query import NO_LIKES, Query
-from easerve.model.request import RecommendRequest
-from easerve.model.version import Model
+from easerve.model import Model
+from easerve.recommend.query import Query
+from easerve.recommend.request import RecommendRequest
+from easerve.scoring import logistic
 from easerve.settings import Settings
 
 QUICK_HISTORY, QUICK_LIST, QUICK_CANDIDATES = 200, 100, 2000
@@ -37,13 +37,13 @@ class Answering:
         self, model: Model, request: RecommendRequest, caller: Caller
     ) -> tuple[bytes, bool]:
         """The answer as JSON, and whether it was cached."""
-        earlier = NO_LIKES
+        activity = None
         if request.user_id is not None:
             caller.check_identified()
             (user_key,) = await self._users.keys([request.user_id])
             caller.check_acts_for(user_key)
-            earlier = await self._users.history(model, user_key)
-        query, visible = model.resolve(request, earlier), self.visible_to(caller)
+            activity = await self._users.activity(model, user_key)
+        query, visible = model.resolve(request, activity), self.visible_to(caller)
         key = cache_key(model.manifest.version, model.revision, visible, *query)
         content, hit = await self._cache.fetch(key, lambda: self._compute(model, query, visible))
         self._counters.count_answer(content, hit, bool(query.unknown))
@@ -69,7 +69,7 @@ class Answering:
 def _is_quick(model: Model, query: Query, visible: Visible) -> bool:
     """Whether it can run on the event loop without stalling other requests."""
     return (
-        model.manifest.kind != "lrec"
+        not model.scorer.solves
         and len(query.items) <= QUICK_HISTORY
         and query.offset + query.limit <= QUICK_LIST
         and len(query.candidates or ()) <= QUICK_CANDIDATES

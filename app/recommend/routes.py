@@ -9,10 +9,10 @@ from pydantic import BaseModel, Field, ValidationError, ValidatorFunctionWrapHan
 
 from app.access.callers import ANONYMOUS
 from app.access.routes import OPTIONAL_CREDENTIALS, caller_of, keyed_router
-from app.problems import EXPECTED_ERRORS, ProblemDocument, as_problem, documented
+from app.http.problems import EXPECTED_ERRORS, ProblemDocument, as_problem, documented
 from app.recommend.urls import RecommendParameters, SimilarParameters
 from app.resources import resources
-from easerve.model.request import Answer, RecommendRequest, Strict
+from easerve.recommend.request import Answer, RecommendRequest, Strict
 
 JSON = "application/json"
 _SHARED = {"Cache-Control": "public, max-age=60", "Vary": "Authorization, X-API-Key"}
@@ -25,7 +25,7 @@ batch_router = keyed_router("recommend")
 async def recommend(request: Request, body: RecommendRequest) -> Response:
     """The best unseen items for a history. An empty or unknown history gets popular items."""
     service, caller = resources(request), caller_of(request)
-    content, hit = await service.answering.body(service.live.require(), body, caller)
+    content, hit = await service.answering.body(service.serving.require(), body, caller)
     headers = {"X-Cache": "hit" if hit else "miss"}
     if request.scope["method"] == "GET" and caller is ANONYMOUS:
         headers |= _SHARED
@@ -73,7 +73,7 @@ class BatchResults(BaseModel):
 async def recommend_batch(request: Request, body: Batch) -> Response:
     """Many requests, answered in order by one model version. One that fails gets its own error."""
     service, caller = resources(request), caller_of(request)
-    model = service.live.require()
+    model = service.serving.require()
 
     async def result(one: RecommendRequest | Exception) -> bytes:
         try:

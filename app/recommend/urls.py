@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from fastapi.exceptions import RequestValidationError
 from pydantic import Field, ValidationError
 
-from easerve.model.request import ListOptions, RecommendRequest
+from easerve.recommend.request import ListOptions, RecommendRequest
 
 
 class SimilarParameters(ListOptions):

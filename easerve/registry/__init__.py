@@ -1,5 +1,1 @@
-"""Immutable model versions, and a pointer to the current one."""
-
-from easerve.registry.versions import Registry
-
-__all__ = ["Registry"]
+"""Immutable model versions, where they are stored, and which one is current."""

@@ -5,10 +5,15 @@ from datetime import datetime
 
 from pydantic import BaseModel
 
-from easerve.errors import ModelError, RejectedError
-from easerve.registry.versions import Pointer, Registry
+from easerve.errors import CancelledError, ModelError, RejectedError
+from easerve.registry.registry import Pointer, Registry
+from easerve.registry.upgrade import ensure_catalogue, origin_of
+from easerve.registry.version import Version
+from easerve.state.catalogue import Origin, Packed, load_listing, read_head
 from easerve.state.database import Database
-from easerve.state.documents import adopt_recipe
+from easerve.state.decisions import Attempt
+from easerve.state.jobs import Job, succeed
+from easerve.state.recipes import StoredRecipe, recipe_of, recorded_recipes
 
 MOST_EARLIER = 20
 
@@ -38,33 +43,60 @@ class Releases:
         summaries = [VersionSummary.model_validate(dict(m)) for m in self._registry.manifests()]
         return Versions(current=pointer.version, held=pointer.held, versions=summaries)
 
-    def promote(self, version: str) -> None:
-        """On purpose, so the gate has no say. Only a version that loads can be made current."""
-        if version not in self._registry.versions():
-            raise ModelError(f"There is no version {version!r}. `easerve models list` shows them.")
-        self._registry.load(version)
-        self.make_current(version)
+    def recipe(self) -> StoredRecipe | None:
+        """What retraining repeats: the current version's recipe or, without one, the latest."""
+        with suppress(ModelError):
+            if version := self._registry.current():
+                return recipe_of(self._database, version, self._registry.manifest(version).recipe)
+        return next(reversed(recorded_recipes(self._database).values()), None)
 
-    def make_current(self, version: str, scheduled: bool = False) -> None:
+    def publish(
+        self, version: Version, origin: Origin, attempt: Attempt, job: Job | None = None
+    ) -> None:
+        """Make a newly trained version current, and its listing the catalogue."""
+        name, packed = version.manifest.version, Packed.of(version.listing)
+        ensure_catalogue(self._registry, self._database)
         with self._database.transaction() as connection:
             old = self._registry.pointer()
-            if scheduled and old.held:
-                raise RejectedError(
-                    version, ["A rollback holds. `easerve models release` ends it."]
-                )
-            earlier = [v for v in (old.version, *old.earlier) if v and v != version]
-            adopt_recipe(connection, version)
-            self._registry.point(Pointer(version=version, earlier=earlier[:MOST_EARLIER]))
+            if old.decision.overrules(attempt):
+                raise RejectedError(name, ["Another version was chosen after this one was begun."])
+            is_held = bool(job and old.held and not _ends_hold(job, old))
+            if job and not is_held and not succeed(connection, job, name):
+                raise CancelledError
+            load_listing(connection, packed, origin, attempt)  # a hold is on the model alone
+            if not is_held:
+                self._point_at(name, old, attempt)
+        if is_held:
+            raise RejectedError(name, ["A rollback holds. `easerve models release` ends it."])
+
+    def promote(self, name: str) -> None:
+        """On purpose, so the gate has no say. Only a version that loads can be made current."""
+        if name not in self._registry.versions():
+            raise ModelError(f"There is no version {name!r}. `easerve models list` shows them.")
+        version = self._registry.load(name)
+        origin, packed = origin_of(version.manifest, self._database), Packed.of(version.listing)
+        ensure_catalogue(self._registry, self._database)
+        with self._database.transaction() as connection:
+            # Its listing comes along if it is the newest, or is from a file that was named later.
+            if (load := read_head(connection).current) is None or (
+                origin.read_at > load.origin.read_at
+                or origin.reading["items"] != load.origin.reading["items"]
+            ):
+                load_listing(connection, packed, origin, Attempt(began_at=origin.read_at))
+            self._point_at(name, self._registry.pointer(), Attempt())
 
     def roll_back(self) -> str:
-        """To the latest earlier version that still loads."""
+        """To the latest earlier version that still loads. The catalogue stays as it is."""
+        ensure_catalogue(self._registry, self._database)
         earlier = self._registry.pointer().earlier
         for place, version in enumerate(earlier):
             with suppress(ModelError):
                 self._registry.load(version)
                 with self._database.transaction():
+                    decision = self._registry.pointer().decision.after(Attempt())
+                    rest = earlier[place + 1 :]
                     self._registry.point(
-                        Pointer(version=version, earlier=earlier[place + 1 :], held=True)
+                        Pointer(version=version, earlier=rest, held=True, decision=decision)
                     )
                 return version
         raise ModelError("There is no earlier version to roll back to.")
@@ -74,3 +106,12 @@ class Releases:
             pointer = self._registry.pointer()
             if pointer.held:
                 self._registry.point(pointer.model_copy(update={"held": False}))
+
+    def _point_at(self, name: str, old: Pointer, attempt: Attempt) -> None:
+        earlier = [v for v in (old.version, *old.earlier) if v and v != name][:MOST_EARLIER]
+        decision = old.decision.after(attempt)
+        self._registry.point(Pointer(version=name, earlier=earlier, decision=decision))
+
+
+def _ends_hold(job: Job, pointer: Pointer) -> bool:
+    return not job.scheduled and job.created_at.timestamp() > pointer.decision.made_at

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Protocol
 
 from easerve.errors import ModelError, SettingsError, StoreError
-from easerve.model.folder import flush
+from easerve.registry.folder import flush
 
 IN_USE = ".in-use"  # after a version's name, the mark of a service that has it loaded
 

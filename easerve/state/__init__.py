@@ -1,1 +1,1 @@
-"""What outlives any one model version: the recipe, jobs, events and item changes."""
+"""What outlives any one model version: the catalogue, events, recipes and jobs."""

@@ -2,12 +2,24 @@
 
 import sqlite3
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
 
-from sqlalchemy import URL, Connection, Engine, Insert, Table, create_engine, event
+from sqlalchemy import (
+    URL,
+    Column,
+    Connection,
+    Engine,
+    Insert,
+    Table,
+    create_engine,
+    event,
+    func,
+    select,
+)
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import SQLAlchemyError
 from tenacity import retry, retry_if_exception_type, stop_after_delay, wait_fixed
@@ -70,6 +82,14 @@ class Database:
                     "The state database was written by a newer easerve. Upgrade this one."
                 ) from error
         self._is_migrated = True
+
+
+def next_number(connection: Connection, column: Column[int]) -> int:
+    """Above all in the column, and taken from the clock.
+
+    A restored backup would otherwise hand out numbers again that a model or a cache has seen.
+    """
+    return max((connection.scalar(select(func.max(column))) or 0) + 1, time.time_ns() // 1000)
 
 
 _MIGRATING = threading.Lock()  # Alembic keeps its context in module globals

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import BindParameter, Row, bindparam, delete, literal, null, select, union_all
 
-from easerve.state.database import Database
+from easerve.state.database import Database, next_number
 from easerve.state.tables import erased_users, events
 
 _KEYS: BindParameter[Any] = bindparam("keys", expanding=True)
@@ -39,7 +39,10 @@ class Events:
         """On disk when this returns. Repeats, and the events of erased users, are left out."""
         with self._database.transaction() as connection:
             erased = set(connection.scalars(_ERASED, {"keys": list({e.user_key for e in new})}))
-            if rows := [event._asdict() for event in new if event.user_key not in erased]:
+            numbered = enumerate(new, next_number(connection, events.c.number))
+            if rows := [
+                e._asdict() | {"number": n} for n, e in numbered if e.user_key not in erased
+            ]:
                 connection.execute(self._database.insert_new(events), rows)
 
     def later(self, keys: list[bytes], after: int) -> list[list[Row[Any]] | None]:

@@ -41,8 +41,10 @@ class Jobs:
         with self._database.transaction() as connection:
             waiting = connection.execute(select(jobs).where(_QUEUED)).first()
             if waiting:
-                search, scheduled = search or waiting.search, scheduled and waiting.scheduled
                 change: Any = update(jobs).where(jobs.c.job_id == waiting.job_id)
+                if not scheduled:  # a request by hand ends a hold only if it came after it
+                    change = change.values(created_at=time.time())
+                search, scheduled = search or waiting.search, scheduled and waiting.scheduled
             else:
                 new = {"job_id": secrets.token_hex(8), "created_at": time.time(), "attempts": 0}
                 change = insert(jobs).values(status="queued", **new)
@@ -82,8 +84,7 @@ class Jobs:
     def report(self, job: Job, **values: Any) -> bool:
         """False if this attempt is over: ended, cancelled, or given up for dead."""
         with self._database.transaction() as connection:
-            change = update(jobs).where(_is_attempt(job), _RUNNING)
-            return bool(connection.execute(change.values(alive_at=time.time(), **values)).rowcount)
+            return _report(connection, job, **values)
 
     def finish(
         self, job: Job, status: Status, version: str | None, error: str | None = None
@@ -101,6 +102,17 @@ class Jobs:
             connection.execute(
                 change.values(status="failed", finished_at=time.time(), error="Cancelled.")
             )
+
+
+def succeed(connection: Connection, job: Job, version: str) -> bool:
+    """In the transaction that makes the version current, so that no cancel can come between."""
+    ended = {"finished_at": time.time(), "model_version": version, "error": None}
+    return _report(connection, job, status="succeeded", **ended)
+
+
+def _report(connection: Connection, job: Job, **values: Any) -> bool:
+    change = update(jobs).where(_is_attempt(job), _RUNNING)
+    return bool(connection.execute(change.values(alive_at=time.time(), **values)).rowcount)
 
 
 def _is_attempt(job: Job) -> ColumnElement[bool]:

@@ -66,3 +66,18 @@ item_changes = Table(
     Column("change", JSON, nullable=False),
     Column("revision", BigInteger, nullable=False, index=True),
 )
+
+listings = Table(
+    "listings",
+    metadata,
+    Column("name", String(32), primary_key=True),
+    Column("part", Integer, primary_key=True),
+    Column("content", LargeBinary, nullable=False),
+)
+
+recipes = Table(
+    "recipes",
+    metadata,
+    Column("version", String(64), primary_key=True),
+    Column("recipe", JSON, nullable=False),
+)

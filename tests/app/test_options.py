@@ -75,14 +75,14 @@ def naive(request, items, matrix, popularity, hidden):
 @pytest.mark.parametrize("megabytes", [0, 8], ids=["cache off", "cache on"])
 def test_any_mix_of_options_gives_the_naive_list(shop, solver, megabytes):
     model = shop.train("auto", solver=solver, history_decay=1, tag_weight=0, sequence=0.1)
-    items, random = model.catalogue.items.to_pylist(), np.random.default_rng(0)
+    items, random = model.catalogue.table.to_pylist(), np.random.default_rng(0)
     matrix = matrix_of(model.scorer, len(items))
     requests = [random_request(random, model.catalogue.ids) for _ in range(150)]
     with shop.client(cache_megabytes=megabytes) as client:
         client.patch("/items/tea-2", json={"hidden": True}, headers=WITH_KEY)
         for request in requests * 2:
             response = client.post("/recommend", json=request, headers=WITH_KEY)
-            expected = naive(request, items, matrix, model.catalogue.popularity, "tea-2")
+            expected = naive(request, items, matrix, model.popularity, "tea-2")
             assert ids(response.json()) == [item_id for item_id, *_ in expected], request
             for item, (_, score, shares) in zip(response.json()["items"], expected, strict=True):
                 assert item["score"] == pytest.approx(score, abs=1e-5)

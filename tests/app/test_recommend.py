@@ -122,3 +122,17 @@ def test_lrec_refuses_to_explain(shop):
     shop.train("lrec")
     with shop.client() as client:
         assert client.post("/recommend", json={"explain": True}).json()["code"] == "cannot_explain"
+
+
+def test_a_large_model_is_served_from_int16(shop, monkeypatch):
+    def scores():
+        with shop.client() as client:
+            items = recommend(client, history=["tea-0", "bike-3"], limit=27, explain=True)["items"]
+        assert items[0]["because"][0]["contribution"] > 0
+        return {item["item_id"]: item["score"] for item in items}
+
+    shop.train()
+    expected = scores()
+    monkeypatch.setattr("trainer.solvers.weights.INT16_FROM", 1)
+    assert shop.train().scorer.matrix.dtype == "int16"
+    assert scores() == pytest.approx(expected, abs=1e-5)

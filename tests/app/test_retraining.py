@@ -1,7 +1,7 @@
 import psutil
 import pytest
 
-from easerve.registry import Registry
+from easerve.registry.registry import Registry
 from easerve.settings import Settings
 from easerve.state.database import Database
 from easerve.state.documents import is_due

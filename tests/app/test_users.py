@@ -1,10 +1,14 @@
 """User histories, events and erasure."""
 
+import shutil
+import sqlite3
+from contextlib import closing
+
 import pytest
 
 from easerve.settings import Settings
-from tests.servers import Postgres, eventually
-from tests.shops import WITH_KEY, ids
+from tests.servers import EASERVE, Postgres, eventually, running
+from tests.shops import WITH_KEY, ids, write_csv
 from trainer.pipeline import train
 from trainer.recipe import Recipe
 
@@ -12,7 +16,7 @@ ANN = "user0@example.com"
 
 
 def post(client, *events, headers=WITH_KEY):
-    return client.post("/events", json={"events": list(events)}, headers=headers)
+    return client.post("/events", json={"events": list(events)}, headers=headers).raise_for_status()
 
 
 def items_for(client, **body):
@@ -62,7 +66,8 @@ def test_erasure_outlasts_the_export_and_later_events(shop, settings):
     users = train(shop.recipe(), Settings(**settings)).counts["users"]
     with shop.client(**settings) as client:
         post(client, {"user_id": ANN, "item_id": "bike-0"})
-        client.post("/users/forget", json={"user_ids": [ANN]}, headers=WITH_KEY)
+        assert items_for(client, user_id=ANN) != items_for(client)
+        client.post("/users/forget", json={"user_ids": [ANN]}, headers=WITH_KEY).raise_for_status()
         post(client, {"user_id": ANN, "item_id": "bike-1"})
         assert items_for(client, user_id=ANN) == items_for(client)
     manifest = train(shop.recipe(), Settings(**settings))
@@ -80,11 +85,100 @@ def test_a_site_can_train_from_events_alone(shop):
         assert {item.split("-")[0] for item in ids(answer.json())} == {"tea"}
 
 
-def test_events_expire(shop):
+def test_an_event_expires_from_lists_from_training_and_from_the_database(shop):
+    likes = shop.train().manifest.counts["interactions"]
+    with (
+        shop.client(event_days=30) as client,
+        closing(sqlite3.connect(shop.home / "state.db")) as state,
+    ):
+        post(client, *({"user_id": ANN, "item_id": item} for item in ("bike-0", "bike-1")))
+        assert not {"bike-0", "bike-1"} & unseen(client, ANN)
+        with state:
+            state.execute(
+                "update events set received_at = received_at - 31 * 86400 where item_id = 'bike-0'"
+            )
+        assert {"bike-0", "bike-1"} & unseen(client, ANN) == {"bike-0"}
+        settings = Settings(home=shop.home, event_days=30)
+        assert train(shop.recipe(), settings).counts["interactions"] == likes + 1
+        with running(*EASERVE, "worker", "--home", shop.home, env={"EASERVE_EVENT_DAYS": "30"}):
+            eventually(
+                lambda: state.execute("select item_id from events").fetchall() == [("bike-1",)]
+            )
+
+
+def test_after_a_restore_old_state_is_back_and_new_events_count(shop, tmp_path):
     shop.train()
-    with shop.client(event_days=1e-9) as client:
+    with shop.client() as client:
         post(client, {"user_id": ANN, "item_id": "bike-0"})
-        assert "bike-0" in unseen(client, ANN)
+        client.patch("/items/book-0", json={"hidden": True}, headers=WITH_KEY)
+        with (
+            closing(sqlite3.connect(shop.home / "state.db")) as state,
+            closing(sqlite3.connect("copy.db")) as copy,
+        ):
+            state.backup(copy)
+        post(client, *({"user_id": "other", "item_id": f"book-{n}"} for n in range(5)))
+        client.patch("/items/book-1", json={"hidden": True}, headers=WITH_KEY)
+    shop.train()
+    for path in shop.home.glob("state.db*"):
+        path.unlink()
+    shutil.copy("copy.db", shop.home / "state.db")
+    with shop.client() as client:
+        post(client, {"user_id": ANN, "item_id": "bike-1"})
+        assert {"bike-0", "bike-1", "book-0", "book-1"} & unseen(client, ANN) == {"book-1"}
+    assert shop.retrain().kind == "cease"
+
+
+SEQUENCES = [
+    (["purchase", "impression"], 1),
+    (["impression"], None),
+    (["purchase", "remove_from_cart"], 1),
+    (["add_to_cart", "product_removed_from_cart"], 0.2),
+    (["remove_from_cart"], None),
+    (["Product Added", "product_viewed"], 0.5),
+    (["product_viewed"], 0.2),
+    (["Order Completed", "thumbs_down"], 0),
+    (["purchase", "refund", "click"], 0.2),
+]
+
+
+@pytest.mark.parametrize("exported", [0, 1, 9], ids=["posted", "the first exported", "exported"])
+def test_each_kind_of_event_means_the_same_posted_and_in_a_file(shop, exported):
+    rows = [
+        (f"visitor{number}", "bike-0", 1_700_000_000 + place, name)
+        for number, (names, _) in enumerate(SEQUENCES)
+        for place, name in enumerate(names)
+    ]
+    in_file = [row for row in rows if row[2] - 1_700_000_000 < exported]
+    header = "user_id", "item_id", "timestamp", "event"
+    write_csv(shop.orders, [header, *((*row, "purchase") for row in shop.rows), *in_file])
+    shop.train()
+    with shop.client() as client:
+        for row in rows:
+            if row not in in_file:
+                post(client, dict(zip(header, row, strict=True)))
+        for _ in ("as served", "as trained"):
+            for number, (names, weight) in enumerate(SEQUENCES):
+                history = [] if weight is None else [{"item_id": "bike-0", "weight": weight}]
+                assert items_for(client, user_id=f"visitor{number}") == items_for(
+                    client, history=history
+                ), names
+            version = shop.train().manifest.version
+            eventually(lambda v=version: v in client.get("/health").text)
+
+
+def test_an_unknown_event_is_named_and_weighs_nothing_until_it_is_given_a_weight(client, shop):
+    events = (
+        {"user_id": "new", "item_id": i, "event": e}
+        for i, e in (("tea-0", "veiw"), ("tea-1", "impression"))
+    )
+    assert post(client, *events).json() == {"accepted": 2, "unknown_events": ["veiw"]}
+    assert items_for(client, user_id="new") == items_for(client)
+    assert post(client, {"user_id": ANN, "item_id": "tea-0"}).json() == {"accepted": 1}
+    shop.command("train", shop.orders, "--event-weight", "veiw=view")
+    eventually(lambda: '"auto"' in client.get("/health").text)
+    assert items_for(client, user_id="new") == items_for(
+        client, history=[{"item_id": "tea-0", "weight": 0.2}]
+    )
 
 
 def test_a_token_cannot_backdate_an_event(shop):
@@ -92,5 +186,6 @@ def test_a_token_cannot_backdate_an_event(shop):
     with shop.client() as client:
         token = client.post("/tokens", json={"user_id": ANN}, headers=WITH_KEY).json()["token"]
         event = {"user_id": ANN, "item_id": "bike-0", "timestamp": "1990-01-01T00:00:00Z"}
+        assert items_for(client, user_id=ANN)[0]["item_id"].startswith("tea")
         post(client, event, headers={"Authorization": f"Bearer {token}"})
         assert items_for(client, user_id=ANN)[0]["item_id"].startswith("bike")

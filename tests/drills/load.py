@@ -7,7 +7,8 @@ import time
 import httpx
 import numpy as np
 
-from easerve.registry import Registry
+from easerve.model import Model
+from easerve.registry.registry import Registry
 
 FULL = os.environ.get("DRILL") == "full"
 MOST_SECONDS = 900
@@ -24,7 +25,7 @@ class Traffic:
 
     def remember(self, version):
         """Versions get pruned and damaged, so each is loaded while it is whole."""
-        self._models[version] = self._registry.load(version)
+        self._models[version] = Model.of(self._registry.load(version))
         return self._models[version]
 
     def flow(self, count=50):

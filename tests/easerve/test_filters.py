@@ -1,9 +1,9 @@
 import pyarrow as pa
 import pytest
 
+from easerve.catalogue.fields import TYPES
+from easerve.catalogue.filters import mask_of
 from easerve.errors import RequestError
-from easerve.model.fields import TYPES
-from easerve.model.filters import mask_of
 
 DAY = 86400
 COLUMNS = {

@@ -7,6 +7,7 @@ from sklearn.linear_model import LogisticRegression
 from tests.matrices import binary, dataset_of, randoms, scores_of
 from tests.shops import ids
 from trainer.models.fitter import Fitter
+from trainer.models.kinds import KINDS
 from trainer.solvers.exact import Exact
 
 
@@ -21,7 +22,7 @@ def liblinear(features, history, l2):
 @given(random=randoms, l2=st.floats(0.5, 1000))
 def test_scores_match_scikit_learn_for_known_and_new_histories(count, random, l2):
     users, tags, new = binary(random, 20, 60), binary(random, 8, 60), binary(random, 6, 60)
-    scorer = Fitter("lrec", dataset_of(users, [(1, tags)]), 1, Exact()).fit(
+    scorer = Fitter(KINDS["lrec"], dataset_of(users, [(1, tags)]), 1, Exact()).fit(
         {"l2": l2, "tag_weight": 4}
     )
     features = np.vstack([users, 2 * tags])

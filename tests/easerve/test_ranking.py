@@ -4,8 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from easerve.model.dense import Dense
-from easerve.model.ranking import Ranker
+from easerve.recommend.choices import Choices
+from easerve.recommend.pipeline import Pipeline
+from easerve.scoring.dense import Dense
 from tests.matrices import histories_of, randoms
 from trainer.solvers.weights import sparse_weights
 
@@ -39,7 +40,9 @@ def test_lists_match_a_naive_ranker_even_with_ties(layout, random, size, limit):
     matrix *= random.random(matrix.shape) < random.random() ** 2
     available, popularity = random.random(size) < 0.8, random.integers(4, size=size)
     users = (random.random((5, size)) < random.random((5, 1)) ** 3).astype(float)
-    lists = Ranker(layout(matrix, modelled), available, popularity).rank(histories_of(users), limit)
+    lists = Pipeline(layout(matrix, modelled), Choices.of(available, popularity)).run(
+        histories_of(users), limit
+    )
     for user, items, scores in zip(users, *lists, strict=True):
         expected = naive(user @ matrix, available & (user == 0), popularity, limit)
         assert items[items >= 0].tolist() == expected
@@ -49,7 +52,19 @@ def test_lists_match_a_naive_ranker_even_with_ties(layout, random, size, limit):
 def test_many_histories_at_once_rank_as_each_does_alone():
     random = np.random.default_rng(0)
     scorer = dense(random.normal(size=(900, 900)), np.arange(900))
-    ranker = Ranker(scorer, np.ones(900, bool), np.ones(900))
+    pipeline = Pipeline(scorer, Choices.of(np.ones(900, bool), np.ones(900)))
     histories = histories_of(random.random((2 * scorer.batch + 1, 900)) < 0.01)
-    alone = [ranker.rank(histories.span(slice(u, u + 1)), 5).items for u in range(len(histories))]
-    np.testing.assert_array_equal(ranker.rank(histories, 5).items, np.vstack(alone))
+    alone = [pipeline.run(histories.span(slice(u, u + 1)), 5).items for u in range(len(histories))]
+    np.testing.assert_array_equal(pipeline.run(histories, 5).items, np.vstack(alone))
+
+
+def test_a_second_stage_orders_the_candidates_before_the_rules_apply():
+    scorer = dense(np.tile([0.0, 1, 2, 3], (4, 1)), np.arange(4))
+    choices = Choices.of(np.array([True, False, True, True]), np.ones(4))
+
+    def reversed_order(_, scores):
+        return scores._replace(values=4 - scores.values)
+
+    history = histories_of(np.eye(4)[:1])
+    assert Pipeline(scorer, choices).run(history, 2).items.tolist() == [[3, 2]]
+    assert Pipeline(scorer, choices, 0, reversed_order).run(history, 2).items.tolist() == [[2, 3]]

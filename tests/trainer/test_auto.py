@@ -4,16 +4,16 @@ import numpy as np
 import pytest
 from hypothesis import given
 
-from easerve.model.histories import Histories
 from tests.matrices import binary, dataset_of, ease, matrix_of, randoms
 from tests.shops import ids
-from trainer.dataset import load_dataset
+from trainer.dataset.loading import load_dataset
 from trainer.models.fitter import Fitter
+from trainer.models.kinds import KINDS
 from trainer.models.sequence import what_follows
 from trainer.recipe import Solving
 from trainer.sample import write_sample
 from trainer.solvers.exact import Exact
-from trainer.training import tune_and_fit
+from trainer.tune.training import tune_and_fit
 
 
 def with_steps(data, random):
@@ -21,7 +21,7 @@ def with_steps(data, random):
     log = data.log
     times = random.integers(9, size=len(log.items)).astype(float)
     order = np.lexsort((times, log.owners))
-    return replace(data, log=Histories(log.offsets, log.items[order], log.weights, times[order]))
+    return replace(data, log=replace(log, items=log.items[order], times=times[order]))
 
 
 def follows(log, size):
@@ -58,19 +58,21 @@ def test_auto_is_its_formula(random):
     parameters = {"l2": 5, "l2_popular": 1.5, "user_norm": 0.5, "sequence": 0.4}
     parameters |= {"tag_weight": 2, "tag_norm": 0.25, "item_norm": 0.5}
     parameters |= {"popular_history": 0.1, "novelty": 0.2}
-    actual = matrix_of(Fitter("auto", data, 1, Exact()).fit(parameters), 25)
+    actual = matrix_of(Fitter(KINDS["auto"], data, 1, Exact()).fit(parameters), 25)
     np.testing.assert_allclose(actual, expected, atol=1e-5)
 
 
 def test_with_its_own_terms_off_it_is_ease():
     users = binary(np.random.default_rng(0), 40, 25)
-    actual = matrix_of(Fitter("auto", dataset_of(users), 1, Exact()).fit({"l2": 5}), 25)
+    actual = matrix_of(Fitter(KINDS["auto"], dataset_of(users), 1, Exact()).fit({"l2": 5}), 25)
     np.testing.assert_allclose(actual, ease(users, np.ones(40), 5), atol=1e-5)
 
 
 def test_on_the_sample_shop_it_learns_the_order_and_beats_plain_ease(tmp_path):
     recipe = write_sample(tmp_path)
-    fitted = tune_and_fit("auto", load_dataset(recipe.interactions, recipe.reading), {}, Solving())
+    fitted = tune_and_fit(
+        KINDS["auto"], load_dataset(recipe.interactions, recipe.reading), {}, Solving()
+    )
     scores = {name: r.accuracy["ndcg@20"].mean for name, r in fitted.tuning.reports.items()}
     assert scores["model"] > 1.2 * scores["ease"] > scores["popularity"]
     assert min(fitted.parameters["history_decay"], fitted.parameters["sequence"]) > 0
@@ -80,7 +82,7 @@ def test_a_search_that_ends_below_plain_ease_gives_way_to_it():
     random = np.random.default_rng(0)
     tastes = np.repeat(np.eye(10), 6, axis=1)[random.integers(10, size=300)]
     data = dataset_of(tastes * binary(random, 300, 60, 0.5), [(1000, binary(random, 200, 60))])
-    fitted = tune_and_fit("auto", data, {}, Solving(time_budget=1e-9))
+    fitted = tune_and_fit(KINDS["auto"], data, {}, Solving(time_budget=1e-9))
     assert len(fitted.tuning.trials) == 1
     assert fitted.tuning.reports["model"] == fitted.tuning.reports["ease"]
     assert {name for name, value in fitted.parameters.items() if value} == {"l2", "min_users"}
@@ -131,3 +133,14 @@ def test_popular_means_popular_now_and_a_trend_lifts_scores(shop):
     ]
     old, new = (flat.catalogue.index[item] for item in ("tea-5", "tea-6"))
     assert scales[1][new] / scales[0][new] > 1 > scales[1][old] / scales[0][old]
+
+
+@pytest.mark.parametrize("is_nightly", [False, True])
+def test_noise_does_not_turn_the_model_into_plain_ease(is_nightly):
+    start = {"l2": 100, "l2_popular": 2, "user_norm": 0.5, "novelty": 0.1, "popular_history": 0}
+    start |= {"tag_weight": 0.4, "tag_norm": 0.5, "item_norm": 0.5, "min_users": 3}
+    for seed in range(6):  # data with nothing to learn, on which any lead is noise
+        random = np.random.default_rng(seed)
+        data = dataset_of(binary(random, 300, 60, 0.1), [(1, binary(random, 9, 60))])
+        solving, known = Solving(time_budget=1e-9), start if is_nightly else None
+        assert tune_and_fit(KINDS["auto"], data, {}, solving, known=known).parameters == start

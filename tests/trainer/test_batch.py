@@ -25,3 +25,11 @@ def test_a_file_gets_the_lists_that_the_service_gives(shop, tmp_path, name, read
         for rank, item in enumerate(model.recommend(history=history, limit=3)["items"], 1)
     ]
     assert read(tmp_path / name).to_pylist() == [pytest.approx(row) for row in expected]
+
+
+def test_only_the_latest_thousand_items_count_as_in_the_service(shop, tmp_path):
+    rows = [("long", f"filler-{n}", 1_800_000_000 + n) for n in range(1000)]
+    shop.write_orders([*shop.rows, ("long", "tea-0", 1_700_000_000), *rows])
+    score_file(shop.train("ease"), shop.orders, Reading(), 1, tmp_path / "out.csv", SILENT)
+    first = pyarrow.csv.read_csv(tmp_path / "out.csv").to_pylist()[0]
+    assert (first["user_id"], first["score"]) == ("long", 0)

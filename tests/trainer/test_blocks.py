@@ -4,21 +4,22 @@ from hypothesis import given
 from scipy import sparse
 
 from easerve.errors import SettingsError
-from easerve.model.sparse import Sparse
+from easerve.scoring.sparse import Sparse
 from tests.matrices import binary, dataset_of, matrix_of, randoms
 from tests.shops import ids
 from trainer.models.fitter import Fitter
-from trainer.plan import Planner
+from trainer.models.kinds import KINDS
 from trainer.recipe import Solving
 from trainer.solvers.blocks import Blocks, Sizes
 from trainer.solvers.exact import Exact
 from trainer.solvers.neighbours import affordable_window, nearest
+from trainer.tune.plan import Planner
 
 PARAMETERS = {"l2": 5, "l2_tags": 3, "tag_weight": 2, "blend": 0.7}
 
 
 def weights(kind, data, solver):
-    return matrix_of(Fitter(kind, data, 1, solver).fit(PARAMETERS), data.item_count)
+    return matrix_of(Fitter(KINDS[kind], data, 1, solver).fit(PARAMETERS), data.item_count)
 
 
 @pytest.mark.parametrize("kind", ["ease", "cease", "add-ease"])
@@ -62,7 +63,7 @@ def test_the_plan_follows_the_memory_allowed():
     users = sparse.random_array((20_000, 20_000), density=5e-4, rng=0, format="csr")
 
     def plan(**options):
-        return Planner("ease", dataset_of(users), 1, Solving(**options)).final()
+        return Planner(KINDS["ease"], dataset_of(users), 1, Solving(**options)).final()
 
     assert plan(memory="8GB").name == "exact"
     assert plan(memory="1GB").name == "blocks"

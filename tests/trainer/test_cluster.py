@@ -6,10 +6,11 @@ from contextlib import ExitStack
 import numpy as np
 import pytest
 
-from easerve.model.ranking import Ranker, joined
+from easerve.recommend.ranking import joined
 from tests.matrices import binary, dataset_of, matrix_of
 from tests.servers import eventually, free_port, listening, running
-from trainer.models.fitter import Fitter
+from trainer.models.fitter import Fitter, pipeline_of
+from trainer.models.kinds import KINDS
 from trainer.pool import local, open_pool, ranked
 from trainer.progress import Progress
 from trainer.solvers.blocks import Blocks, Sizes
@@ -36,9 +37,11 @@ def cluster(tmp_path_factory):
 
 
 def test_logistic_lrec_ranks_the_same_on_the_cluster(cluster):
-    scorer = Fitter("lrec", DATA, 1, Exact()).fit({"l2": 50})
-    ranker = Ranker(scorer, DATA.available, DATA.item_users)
-    here, there = (joined(ranked(ranker, DATA.histories, 5, pool)) for pool in (local, cluster[0]))
+    scorer = Fitter(KINDS["lrec"], DATA, 1, Exact()).fit({"l2": 50})
+    pipeline = pipeline_of(scorer, DATA, {})
+    here, there = (
+        joined(ranked(pipeline, DATA.histories, 5, pool)) for pool in (local, cluster[0])
+    )
     np.testing.assert_array_equal(here.items, there.items)
 
 
@@ -52,7 +55,7 @@ def test_blocks_give_the_same_model_on_the_cluster(cluster, killing):
                 workers[0].kill()
 
     def fitted(solver):
-        return matrix_of(Fitter("ease", DATA, 1, solver).fit({"l2": 5}), DATA.item_count)
+        return matrix_of(Fitter(KINDS["ease"], DATA, 1, solver).fit({"l2": 5}), DATA.item_count)
 
     sizes = Sizes(10, 8, 40, 20)
     np.testing.assert_array_equal(fitted(Blocks(sizes, pool, Killer())), fitted(Blocks(sizes)))

@@ -12,17 +12,18 @@ from easerve.errors import SettingsError
 from tests.matrices import binary, dataset_of, histories_of, randoms
 from tests.shops import write_csv
 from trainer import commands
-from trainer.dataset import load_dataset
+from trainer.dataset.loading import load_dataset
 from trainer.evaluate.metrics import hits_in, per_user
 from trainer.evaluate.report import judge, lists_for
 from trainer.evaluate.splits import from_file, make_split, with_share_of_users
-from trainer.models.fitter import Fitter, ranker_of
+from trainer.models.fitter import Fitter, pipeline_of
+from trainer.models.kinds import KINDS
 from trainer.recipe import Reading
 from trainer.solvers.exact import Exact
 
 
-def ranker(kind, data, **parameters):
-    return ranker_of(Fitter(kind, data, 1, Exact()).fit(parameters), data, parameters)
+def pipeline(kind, data, **parameters):
+    return pipeline_of(Fitter(KINDS[kind], data, 1, Exact()).fit(parameters), data, parameters)
 
 
 def pairs(histories):
@@ -85,7 +86,7 @@ def test_a_test_file_may_name_unknown_users_and_items(data, shop, tmp_path):
     rows = [("user_id", "item_id"), (user, seen), (user, "tea-8"), (user, "new"), ("z", "tea-0")]
     split = from_file(data, write_csv(tmp_path / "test.csv", rows), Reading())
     assert (split.histories.lengths.tolist(), split.held_out.lengths.tolist()) == ([4, 0], [2, 1])
-    report = judge(ranker("popularity", data), split, ["recall@27"])
+    report = judge(pipeline("popularity", data), split, ["recall@27"])
     assert report.accuracy["recall@27"].mean == 0.75
     assert report.cold_items.mean == 0.5
 
@@ -93,15 +94,15 @@ def test_a_test_file_may_name_unknown_users_and_items(data, shop, tmp_path):
 def test_a_model_that_ties_everything_scores_as_popularity_does():
     data = dataset_of(binary(np.random.default_rng(0), 80, 40), [(1, np.eye(40))])
     split = make_split(data, "random", 0)
-    silent = ranker("add-ease", split.train, l2=1, l2_tags=1, blend=0)
+    silent = pipeline("add-ease", split.train, l2=1, l2_tags=1, blend=0)
     assert judge(silent, split, ["ndcg@5"]) == judge(
-        ranker("popularity", split.train), split, ["ndcg@5"]
+        pipeline("popularity", split.train), split, ["ndcg@5"]
     )
 
 
 def test_spread_and_intervals_agree_with_scipy(data):
     split = make_split(data, "random", 0)
-    ease = ranker("ease", split.train, l2=10)
+    ease = pipeline("ease", split.train, l2=10)
     report, lists = judge(ease, split, ["precision@3"]), lists_for(ease, split, 3)
     listed, counts = np.unique(lists, return_counts=True)
     head = np.argsort(-split.train.item_users, kind="stable")[:7]

@@ -1,13 +1,12 @@
 import pyarrow as pa
 import pytest
 
+from easerve.catalogue.tags import tag_columns
 from easerve.errors import DataError, SettingsError
-from easerve.model.tags import tag_columns
 from tests.shops import write_csv
-from trainer.dataset import load_dataset
+from trainer.dataset.loading import load_dataset
 from trainer.read.items import read_items
 from trainer.recipe import Reading
-from trainer.source import Source
 
 
 def groups(values, **weights):
@@ -22,7 +21,7 @@ def groups(values, **weights):
 
 def field(tmp_path, values, **options):
     path = write_csv(tmp_path / "items.csv", [("id", "x"), *enumerate(values)])
-    return read_items(Source(str(path)), Reading(**options)).table["x"].to_pylist()
+    return read_items(str(path), Reading(**options))[0].items["x"].to_pylist()
 
 
 def test_a_category_needs_two_items_in_any_case():

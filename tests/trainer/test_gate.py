@@ -5,17 +5,14 @@ import numpy as np
 import pytest
 
 from easerve.errors import RejectedError
-from easerve.registry import Registry
+from easerve.registry.registry import Registry
 from easerve.registry.releases import Releases
 from easerve.settings import Settings
 from easerve.state.database import Database
-from easerve.state.documents import stored_recipe
-from tests.shops import write_csv
-from trainer.pipeline import Occasion, train
+from tests.shops import run_job, write_csv
+from trainer.pipeline import train
 from trainer.recipe import Fitting, Recipe
 from trainer.sample import write_sample
-
-WARM = Occasion(warm=True)
 
 
 class Exports:
@@ -29,13 +26,13 @@ class Exports:
         self.random = np.random.default_rng(0)
         self.live = self.train(self.rows)
 
-    def train(self, rows, occasion=WARM, **fitting):
+    def train(self, rows, **fitting):
         write_csv(self.path, [self.header, *rows])
-        return train(
-            Recipe(interactions=self.path, fitting=Fitting(**fitting)),
-            self.settings,
-            occasion=occasion,
-        )
+        return train(Recipe(interactions=self.path, fitting=Fitting(**fitting)), self.settings)
+
+    def retrain(self, rows, **request):
+        write_csv(self.path, [self.header, *rows])
+        return run_job(self.settings, **request)
 
     def day_of(self, count, items):
         start, users = datetime.fromisoformat(self.rows[-1][2]), [row[0] for row in self.rows]
@@ -84,26 +81,35 @@ def exports(tmp_path):
 )
 def test_a_broken_export_is_rejected(exports, export, reason):
     with pytest.raises(RejectedError, match=f"{reason}.*easerve models promote"):
-        exports.train(getattr(exports, export)())
+        exports.retrain(getattr(exports, export)())
     assert Registry(exports.settings).current() == exports.live.version
 
 
 @pytest.mark.parametrize("export", ["ordinary_day", "seasonal_peak", "many_new_items"])
 def test_real_change_passes(exports, export):
-    assert exports.train(getattr(exports, export)()).version == Registry(exports.settings).current()
+    assert (
+        exports.retrain(getattr(exports, export)()).version == Registry(exports.settings).current()
+    )
 
 
-def test_a_worse_model_is_rejected_and_its_recipe_waits_until_it_is_promoted(exports):
+def test_a_worse_model_is_rejected_and_its_recipe_counts_once_it_is_promoted(exports):
     with pytest.raises(RejectedError, match=r"NDCG@10 on validation fell") as caught:
         exports.train(exports.rows, set=["novelty=9"])
+    assert exports.retrain(exports.rows).recipe["fitting"]["set"] == []
     with Database(exports.settings) as database:
-        assert stored_recipe(database)["fitting"]["set"] == []
         Releases(Registry(exports.settings), database).promote(caught.value.version)
-        assert stored_recipe(database)["fitting"]["set"] == ["novelty=9"]
+    assert exports.retrain(exports.rows).recipe["fitting"]["set"] == ["novelty=9"]
 
 
 def test_a_retrain_keeps_the_parameters_until_asked_or_the_data_changes_much(exports):
-    warm = exports.train(exports.ordinary_day())
+    warm = exports.retrain(exports.ordinary_day())
     assert (warm.parameters, len(warm.tuning["trials"])) == (exports.live.parameters, 1)
-    assert len(exports.train(exports.ordinary_day(), Occasion()).tuning["trials"]) > 1
-    assert len(exports.train(exports.seasonal_peak()).tuning["trials"]) > 1
+    assert len(exports.retrain(exports.ordinary_day(), search=True).tuning["trials"]) > 1
+    assert len(exports.retrain(exports.seasonal_peak()).tuning["trials"]) > 1
+
+
+def test_a_model_that_gave_way_to_plain_ease_is_searched_again_the_next_night(exports):
+    path = exports.settings.home / "models" / exports.live.version / "manifest.json"
+    plain = dict.fromkeys(exports.live.parameters, 0) | {"l2": 100, "min_users": 3}
+    path.write_text(exports.live.model_copy(update={"parameters": plain}).model_dump_json())
+    assert exports.retrain(exports.rows).parameters == exports.live.parameters

@@ -7,6 +7,7 @@ from sklearn.linear_model import Ridge
 from easerve.errors import DataError, SettingsError
 from tests.matrices import binary, dataset_of, ease, matrix_of, randoms
 from trainer.models.fitter import Fitter
+from trainer.models.kinds import KINDS
 from trainer.solvers.exact import Exact
 
 # Few rows take the dual form, and many the primal.
@@ -16,7 +17,7 @@ ITEMS = 30
 
 
 def fitted(kind, data, min_users=1, **parameters):
-    return matrix_of(Fitter(kind, data, min_users, Exact()).fit(parameters), data.item_count)
+    return matrix_of(Fitter(KINDS[kind], data, min_users, Exact()).fit(parameters), data.item_count)
 
 
 @forms
@@ -64,7 +65,7 @@ def test_lrec_sq_is_a_ridge_regression_for_each_user_with_an_intercept(rows, ran
 def test_trials_that_reuse_work_give_what_a_fresh_fit_does(kind):
     random = np.random.default_rng(0)
     data = dataset_of(binary(random, 70, ITEMS), [(1, binary(random, 9, ITEMS))])
-    fitter = Fitter(kind, data, 1, Exact(reuse=True), reuse=True)
+    fitter = Fitter(KINDS[kind], data, 1, Exact(reuse=True), reuse=True)
     parameters = {"l2": 5, "l2_tags": 5, "tag_weight": 1, "blend": 0.5}
     for change in ({}, {"blend": 0.2}, {"l2": 50}, {"tag_weight": 3}, {"l2_tags": 1}, {}):
         actual = matrix_of(fitter.fit(parameters | change), ITEMS)

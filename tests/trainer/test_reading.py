@@ -5,7 +5,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from easerve.errors import DataError, SettingsError
-from trainer.dataset import load_dataset
+from trainer.dataset.loading import load_dataset
 from trainer.recipe import Reading
 
 CLEAN = """userId,movieId,rating,timestamp
@@ -21,7 +21,7 @@ EXPECTED = {
 
 
 def histories(data):
-    ids, found = data.items["item_id"].to_pylist(), {}
+    ids, found = data.listing.items["item_id"].to_pylist(), {}
     parts = data.histories.owners, data.histories.items, data.histories.weights
     for user, item, weight, time in zip(*parts, data.histories.times, strict=True):
         found.setdefault(data.user_ids[user].as_py(), []).append((ids[item], weight, time))
@@ -168,3 +168,20 @@ def test_skipped_rows_are_counted_with_their_lines(read):
 def test_a_bad_file_gets_its_cause(read, content, message):
     with pytest.raises(DataError, match=message):
         read(content)
+
+
+def test_an_unknown_event_among_others_stops_the_run_with_the_option_to_paste(read):
+    content = "user_id,item_id,event\nu,a,view\nu,b,veiw\nv,b,veiw\nu,c,Product Shared\n"
+    with pytest.raises(
+        DataError, match=r"(?s)veiw: 2 \(unknown\).*--event-weight 'Product Shared=0'"
+    ):
+        read(content)
+    data = read(content, event_weight=["veiw=view", "Product Shared=0"])
+    assert histories(data) == {"u": [("a", 0.2, 0), ("b", 0.2, 0)], "v": [("b", 0.2, 0)]}
+    assert "2 of event veiw: a view, of weight 0.2" in str(data.tallies[0])
+    assert histories(read("user_id,item_id,event\nu,a,borrow\n")) == {"u": [("a", 1, 0)]}
+
+
+def test_a_weight_of_zero_for_views_cancels_no_purchase(read):
+    content = "user_id,item_id,event,position\nu,a,purchase,1\nu,a,view,2\nu,b,view,3\n"
+    assert histories(read(content, event_weight=["view=0"])) == {"u": [("a", 1, 2), ("b", 0, 3)]}

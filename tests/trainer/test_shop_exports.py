@@ -2,12 +2,12 @@
 
 import pytest
 
-from easerve.registry import Registry
+import easerve
 from easerve.settings import Settings
 from tests.shops import ids
 from tests.trainer.test_reading import histories
 from trainer import commands
-from trainer.dataset import load_dataset
+from trainer.dataset.loading import load_dataset
 from trainer.pipeline import train
 from trainer.recipe import Fitting, Reading, Recipe
 
@@ -69,8 +69,8 @@ def recipe(tmp_path):
 def loaded(recipe):
     data = load_dataset(recipe.interactions, recipe.reading)
     likes = {user: {item: w for item, w, _ in rows} for user, rows in histories(data).items()}
-    items = {row["item_id"]: row for row in data.items.to_pylist()}
-    return likes, items, data.items["item_id"].filter(data.available).to_pylist()
+    items = {row["item_id"]: row for row in data.listing.items.to_pylist()}
+    return likes, items, data.listing.items["item_id"].filter(data.available).to_pylist()
 
 
 def test_shopify(recipe):
@@ -107,7 +107,7 @@ def test_the_order_of_an_orders_lines_changes_nothing(recipe):
 
 def test_a_variants_sku_stands_for_its_product_when_serving(recipe, tmp_path):
     manifest = train(recipe(SHOPIFY_ORDERS, SHOPIFY_PRODUCTS), Settings(home=tmp_path))
-    answer = Registry(Settings(home=tmp_path)).load().recommend(history=["SH-M"])
+    answer = easerve.load(tmp_path).recommend(history=["SH-M"])
     assert (sorted(ids(answer)), answer["unknown_items"]) == (["cap", "mug"], [])
     assert manifest.reading[0]["skipped"]["of cancelled orders"]["lines"] == [5, 6]
 

@@ -7,6 +7,7 @@ from scipy import sparse
 from easerve.errors import FitError
 from tests.matrices import binary, dataset_of, matrix_of, randoms
 from trainer.models.fitter import Fitter
+from trainer.models.kinds import KINDS
 from trainer.solvers.exact import Exact
 from trainer.solvers.gram import gram
 from trainer.solvers.inverse import negated_inverse
@@ -56,12 +57,12 @@ def test_a_tail_is_chosen_only_where_it_saves_work():
 def test_a_problem_beyond_single_precision_is_refused():
     data = dataset_of(np.ones((5000, 4)))
     with pytest.raises(FitError, match="Raise l2"):
-        Fitter("ease", data, 1, Exact()).fit({"l2": 1e-5})
+        Fitter(KINDS["ease"], data, 1, Exact()).fit({"l2": 1e-5})
 
 
 def test_int16_keeps_every_column_to_its_own_precision():
     data = dataset_of(long_tailed(900, 700).toarray())
-    weights = Fitter("ease", data, 1, Exact()).fit({"l2": 20})
+    weights = Fitter(KINDS["ease"], data, 1, Exact()).fit({"l2": 20})
     expected = matrix_of(weights, 700)
     small = quantised(weights)
     assert small.matrix.dtype == np.int16

@@ -14,7 +14,7 @@ from easerve.errors import DataError
 from easerve.settings import Settings
 from tests.servers import PASSWORD, Postgres
 from tests.trainer.test_reading import CLEAN, EXPECTED, histories
-from trainer.dataset import load_dataset
+from trainer.dataset.loading import load_dataset
 from trainer.pipeline import train
 from trainer.recipe import Fitting, Reading, Recipe
 

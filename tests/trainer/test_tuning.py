@@ -1,14 +1,15 @@
 import numpy as np
+import pytest
 
-from easerve.registry import Registry
+from easerve.registry.registry import Registry
 from easerve.settings import Settings
-from trainer.parameters import Ladder
+from trainer.models.parameters import ParameterGrid
 from trainer.pipeline import train
 from trainer.recipe import Fitting
 from trainer.sample import write_sample
 from trainer.tune.search import Search
 
-LADDER = Ladder(tuple(range(10)), 5)
+GRID = ParameterGrid(tuple(range(10)), 5)
 
 
 def test_the_search_finds_the_peak_in_each_direction():
@@ -16,14 +17,14 @@ def test_the_search_finds_the_peak_in_each_direction():
         return np.full(5, -((p["a"] - 8) ** 2) - (p["b"] - 1) ** 2)
 
     search = Search({"a": 5, "b": 5}, measure, lambda: None)
-    search.climb({"a": LADDER, "b": LADDER})
+    search.climb({"a": GRID, "b": GRID})
     assert search.best == {"a": 8, "b": 1}
 
 
 def test_a_gain_within_noise_is_not_taken():
     noise = np.tile([1, -1], 50)
     search = Search({"a": 5}, lambda p: p["a"] * (noise + 0.001), lambda: None)
-    search.climb({"a": LADDER})
+    search.climb({"a": GRID})
     assert search.best == {"a": 5}
 
 
@@ -35,7 +36,9 @@ def test_train_tunes_what_is_open_and_records_the_trials(tmp_path):
     assert manifest.tuning["split"] == "time"
     assert {trial["parameters"]["l2_tags"] for trial in trials} == {7}
     assert len({trial["parameters"]["blend"] for trial in trials}) > 1
-    assert manifest.metrics["ndcg@20"] >= trials[0]["score"]
+    chosen = next(trial for trial in trials if trial["parameters"] == manifest.parameters)
+    assert manifest.metrics["ndcg@20"] == pytest.approx(chosen["score"])
+    assert chosen["score"] > trials[0]["score"]
     assert Registry(Settings(home=tmp_path)).load().manifest.counts["interactions"] == len(
         (tmp_path / "orders.csv").read_text().splitlines()[1:]
     )

@@ -11,9 +11,9 @@ import re
 
 import numpy as np
 
-from easerve.compiled import Array
+from easerve.activity.histories import Histories
+from easerve.arrays import Array
 from easerve.errors import SettingsError
-from easerve.model.histories import Histories
 
 NAMES = ("ndcg", "recall", "capped-recall", "precision", "map")
 

@@ -1,4 +1,4 @@
-"""Judge a model on a split, through the ranker that would serve it."""
+"""Judge a model on a split, through the pipeline that would serve it."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -6,9 +6,10 @@ from itertools import pairwise
 import numpy as np
 from pydantic import BaseModel
 
-from easerve.compiled import Array
-from easerve.model.histories import Histories
-from easerve.model.ranking import Ranker, joined
+from easerve.activity.histories import Histories
+from easerve.arrays import Array
+from easerve.recommend.pipeline import Pipeline
+from easerve.recommend.ranking import joined
 from trainer.evaluate.metrics import hits_in, parse, per_user
 from trainer.evaluate.splits import Split
 from trainer.pool import Pool, local, ranked
@@ -41,17 +42,17 @@ class Report(BaseModel):
     exposure: list[float]  # the share of places that go to the most popular 5%, 10%, ... of items
 
 
-def lists_for(ranker: Ranker, split: Split, length: int, pool: Pool = local) -> Array:
-    return joined(ranked(ranker, split.histories, length, pool)).items
+def lists_for(pipeline: Pipeline, split: Split, length: int, pool: Pool = local) -> Array:
+    return joined(ranked(pipeline, split.histories, length, pool)).items
 
 
-def measure(ranker: Ranker, split: Split, metric: str, pool: Pool = local) -> Array:
+def measure(pipeline: Pipeline, split: Split, metric: str, pool: Pool = local) -> Array:
     """One value for each judged user."""
-    return _values(metric, lists_for(ranker, split, parse(metric)[1], pool), split.held_out)
+    return _values(metric, lists_for(pipeline, split, parse(metric)[1], pool), split.held_out)
 
 
-def judge(ranker: Ranker, split: Split, metrics: Sequence[str], pool: Pool = local) -> Report:
-    return report_on(lists_for(ranker, split, longest(metrics), pool), split, metrics)
+def judge(pipeline: Pipeline, split: Split, metrics: Sequence[str], pool: Pool = local) -> Report:
+    return report_on(lists_for(pipeline, split, longest(metrics), pool), split, metrics)
 
 
 def longest(metrics: Sequence[str]) -> int:

@@ -5,14 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from easerve.compiled import Array
+from easerve.activity.histories import Histories
+from easerve.activity.rule import histories_from
+from easerve.arrays import Array, offsets_of, places_in
 from easerve.errors import SettingsError
-from easerve.model.histories import Histories, offsets_of
-from trainer.dataset import Dataset, products_of
+from trainer.dataset.dataset import Dataset
 from trainer.evaluate.metrics import holds
-from trainer.read.ids import places_in
 from trainer.read.interactions import read_interactions
-from trainer.read.log import log_of, merged
 from trainer.recipe import Method, Reading
 
 HELD_OUT_SHARE = 0.2  # of a user's likes
@@ -38,15 +37,15 @@ class Split:
 def from_file(train: Dataset, test: Path, reading: Reading) -> Split:
     """Users that only the test file has get an empty history, and items count as misses."""
     rows = read_interactions(test, reading.model_copy(update={"query": None}))
-    items = places_in(train.items["item_id"], products_of(rows.item_ids, train.aliases))
+    items = train.listing.rows_of(rows.item_ids)
     items = np.where(items < 0, train.item_count + np.arange(len(items)), items).astype(np.int32)
-    log = log_of(rows.users, items[rows.items], rows.weights, rows.times, len(rows.user_ids))
+    log = rows.log(items)
     users = places_in(train.user_ids, rows.user_ids)
     known = train.histories.take(users[users >= 0])
     lengths = np.zeros(len(users), np.int64)
     lengths[users >= 0] = known.lengths
     histories = known.entries(slice(None), offsets_of(lengths))
-    return _judged(train, users, histories, merged(log, train.item_count + len(items)))
+    return _judged(train, users, histories, histories_from(log))
 
 
 def natural_methods(data: Dataset) -> list[Method]:
@@ -80,9 +79,7 @@ def make_split(data: Dataset, method: Method, seed: int, most_users: int | None 
     train = earlier
     if method == "unseen-users":
         train = replace(data, log=log.where(~judged[log.owners]))
-    split = _judged(
-        train, np.arange(len(log)), earlier.histories, merged(log.where(later), data.item_count)
-    )
+    split = _judged(train, np.arange(len(log)), earlier.histories, histories_from(log.where(later)))
     if most_users is None:
         return split
     # A user without a history gets the same list from every model, and so tells none apart.

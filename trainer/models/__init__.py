@@ -1,1 +1,1 @@
-"""Each model, as a function from ingredients and parameters to a scorer."""
+"""The kinds of model. `kinds.py` describes each one."""

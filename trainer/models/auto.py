@@ -7,53 +7,55 @@ For users X, tags T, and d_j one plus the number of item j's users:
 
 W_u falls with a history's length (`user_norm`), and W_t with a tag's size (`tag_norm`) and with the
 number of an item's tags (`item_norm`). Both average 1, so that changing them does not shift the
-best ridge. F says what follows what, and r is recent over all-time popularity. The ranker adds
+best ridge. F says what follows what, and r is recent over all-time popularity. The pipeline adds
 `history_decay`. With every parameter but `l2` at 0, this is EASE.
 """
 
 import numpy as np
 from scipy import sparse
 
-from easerve.compiled import Array
-from easerve.model.scorers import Scorer
-from trainer.dataset import Dataset
-from trainer.models.ingredients import Ingredients
+from easerve.arrays import Array
+from easerve.scoring.scorer import Scorer
+from trainer.dataset.dataset import Dataset
+from trainer.models.inputs import Inputs
+from trainer.models.parameters import Parameters, column_parameter
 from trainer.models.sequence import what_follows
-from trainer.parameters import Parameters, column_parameter
 from trainer.solvers.regression import Rows, Solution
 from trainer.solvers.weights import added, scaled, sparse_weights
 
 
-def auto(stock: Ingredients, parameters: Parameters) -> Scorer:
+def auto(inputs: Inputs, parameters: Parameters) -> Scorer:
     def value(name: str) -> float:
         return parameters.get(name, 0)  # a term that the data cannot have is left out
 
-    data, items = stock.data, stock.items
-    users = stock.once(("users", value("user_norm")), lambda: _user_rows(stock, value("user_norm")))
+    data, items = inputs.data, inputs.items
+    users = inputs.once(
+        ("users", value("user_norm")), lambda: _user_rows(inputs, value("user_norm"))
+    )
     parts = {users: 1.0}
     if value("tag_weight"):
         columns = [parameters.get(column_parameter(column.name), 1) for column in data.tags]
         tag_form = value("tag_norm"), value("item_norm"), *columns
-        tags = stock.once(("tags", *tag_form), lambda: _tag_rows(stock, *tag_form))
+        tags = inputs.once(("tags", *tag_form), lambda: _tag_rows(inputs, *tag_form))
         parts[tags] = value("tag_weight")
 
     def solve() -> Solution:
-        return stock.solve(parts, value("l2") + value("l2_popular") * users.matrix.power(2).sum(0))
+        return inputs.solve(parts, value("l2") + value("l2_popular") * users.matrix.power(2).sum(0))
 
-    solution = stock.once((*parts.items(), value("l2"), value("l2_popular")), solve)
+    solution = inputs.once((*parts.items(), value("l2"), value("l2_popular")), solve)
     weights = scaled(solution.weights, 1 / solution.diagonal)
     if value("sequence"):
-        follows = stock.once(
-            "follows", lambda: what_follows(stock.likes(), stock.places, len(items))
+        follows = inputs.once(
+            "follows", lambda: what_follows(inputs.likes(), inputs.places, len(items))
         )
         term = scaled(sparse_weights(follows, items, data.item_count), value("sequence"))
-        weights = added(weights, term, overwrite=not stock.reuse)
+        weights = added(weights, term, overwrite=not inputs.reuse)
 
     size = 1.0 + data.item_users[items]
     columns_scale = size ** -value("novelty")
     if value("trend"):
         span = value("trend_span")
-        columns_scale *= stock.once(("trend", span), lambda: _trend(data, span))[items] ** value(
+        columns_scale *= inputs.once(("trend", span), lambda: _trend(data, span))[items] ** value(
             "trend"
         )
     return scaled(weights, columns_scale, rows=size ** value("popular_history"))
@@ -65,20 +67,20 @@ def _trend(data: Dataset, half_life: float) -> Array:
     return (recent + 1) / (data.item_users * recent.sum() / max(1, data.item_users.sum()) + 1)
 
 
-def _user_rows(stock: Ingredients, user_norm: float) -> Rows:
-    likes = stock.likes()
+def _user_rows(inputs: Inputs, user_norm: float) -> Rows:
+    likes = inputs.likes()
     lengths = likes.lengths
     weights = np.repeat(np.maximum(lengths, 1).astype(np.float32) ** -user_norm, lengths)
-    return stock.user_rows(likes, weights / weights.mean() if len(weights) else 1)
+    return inputs.user_rows(likes, weights / weights.mean() if len(weights) else 1)
 
 
-def _tag_rows(stock: Ingredients, tag_norm: float, item_norm: float, *columns: float) -> Rows:
+def _tag_rows(inputs: Inputs, tag_norm: float, item_norm: float, *columns: float) -> Rows:
     matrices = []
-    for column, weight in zip(stock.data.tags, columns, strict=True):
+    for column, weight in zip(inputs.data.tags, columns, strict=True):
         matrix = column.matrix
         sizes = np.diff(matrix.indptr)
         counts = np.bincount(matrix.indices)[matrix.indices]
         weights = np.repeat(sizes, sizes) ** -float(tag_norm) * counts ** -float(item_norm)
         values = np.sqrt(weight * weights / weights.mean())
         matrices.append(sparse.csr_array((values, matrix.indices, matrix.indptr), matrix.shape))
-    return stock.tag_rows(matrices)
+    return inputs.tag_rows(matrices)

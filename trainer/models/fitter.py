@@ -1,45 +1,35 @@
 """Fit any kind of model to one data set."""
 
-from easerve.model.ranking import Ranker
-from easerve.model.scorers import Scorer
-from trainer.dataset import Dataset
-from trainer.models import papers
-from trainer.models.auto import auto
-from trainer.models.ingredients import Ingredients, modelled_items
-from trainer.parameters import Parameters
+from easerve.recommend.choices import Choices
+from easerve.recommend.pipeline import Pipeline
+from easerve.scoring.scorer import Scorer
+from trainer.dataset.dataset import Dataset
+from trainer.models.inputs import Inputs
+from trainer.models.kinds import ModelKind
+from trainer.models.parameters import Parameters
 from trainer.solvers.regression import Solver
-
-MODELS = {
-    "popularity": papers.popularity,
-    "item-knn": papers.item_knn,
-    "ease": papers.ease,
-    "cease": papers.cease,
-    "add-ease": papers.add_ease,
-    "lrec-sq": papers.lrec_squared,
-    "lrec": papers.lrec,
-    "auto": auto,
-}
 
 
 class Fitter:
     def __init__(
         self,
-        kind: str,
+        kind: ModelKind,
         data: Dataset,
         min_users: int,
         solver: Solver,
         reuse: bool = False,
         most_items: int | None = None,
     ) -> None:
-        items = modelled_items(kind, data, min_users)[:most_items]
-        self._model, self._stock = MODELS[kind], Ingredients(data, items, min_users, solver, reuse)
-        self.keep = self._stock.keep_trial
+        items = kind.items_in(data, min_users)[:most_items]
+        self._kind, self._inputs = kind, Inputs(data, items, min_users, solver, reuse)
+        self.keep = self._inputs.keep_trial
 
     def fit(self, parameters: Parameters) -> Scorer:
-        self._stock.start_trial()
-        return self._model(self._stock, parameters)
+        self._inputs.start_trial()
+        return self._kind.fit(self._inputs, parameters)
 
 
-def ranker_of(scorer: Scorer, data: Dataset, parameters: Parameters) -> Ranker:
-    """The ranker that the service would build from this model once it is published."""
-    return Ranker(scorer, data.available, data.popularity, parameters.get("history_decay", 0))
+def pipeline_of(scorer: Scorer, data: Dataset, parameters: Parameters) -> Pipeline:
+    """The one that the service would build from this model once it is published."""
+    choices = Choices.of(data.available, data.popularity)
+    return Pipeline(scorer, choices, parameters.get("history_decay", 0))

@@ -6,8 +6,10 @@ Equal times are one step, so the order of the lines in a basket means nothing.
 import numpy as np
 from scipy import sparse
 
-from easerve.compiled import Array, kernel, run_all, spans
-from easerve.model.histories import Histories
+from easerve.activity.histories import Histories
+from easerve.arrays import Array, spans
+from easerve.kernels import kernel
+from easerve.threads import run_all
 from trainer.solvers.gram import from_rows
 from trainer.solvers.neighbours import offer
 

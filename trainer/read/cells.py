@@ -4,8 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from easerve.columns import flags, floats
-from easerve.compiled import Array
+from easerve.arrays import Array, as_floats, as_mask
 from easerve.errors import DataError
 
 _TOTAL = r"(?i)^((grand|sub)[ -]?)?(totals?|sum|summe|gesamt):?( \(.*\))?$"
@@ -27,8 +26,8 @@ def text(cells: pa.Array) -> pa.Array:
 
 def blank(cells: pa.Array) -> Array:
     if pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type):
-        return flags(pc.equal(text(cells), ""))
-    return flags(cells.is_null(nan_is_null=True))
+        return as_mask(pc.equal(text(cells), ""))
+    return as_mask(cells.is_null(nan_is_null=True))
 
 
 def is_number(kind: pa.DataType) -> bool:
@@ -38,7 +37,7 @@ def is_number(kind: pa.DataType) -> bool:
 def number_readings(cells: pa.Array) -> tuple[Array, Array]:
     """Each cell read with a decimal point, and with a decimal comma. NaN where it is neither."""
     if is_number(cells.type) or pa.types.is_boolean(cells.type):
-        values = floats(cells)
+        values = as_floats(cells)
         values = np.where(np.isfinite(values), values, np.nan)
         return values, values
     coded = text(cells).dictionary_encode()
@@ -52,7 +51,7 @@ def number_readings(cells: pa.Array) -> tuple[Array, Array]:
     def read(pattern: str, thousands: str) -> Array:
         valid = pc.and_(has_digit, pc.match_substring_regex(distinct, pattern))
         digits = pc.replace_substring(pc.if_else(valid, distinct, None), thousands, "")
-        return floats(pc.replace_substring(digits, ",", "."))[coded.indices.to_numpy()]
+        return as_floats(pc.replace_substring(digits, ",", "."))[coded.indices.to_numpy()]
 
     return read(_POINT, ","), read(_COMMA, ".")
 
@@ -68,5 +67,5 @@ def totals(cells: pa.RecordBatch, filled: Array) -> Array:
     last, found = np.flatnonzero(filled)[-3:], np.zeros(len(cells), bool)
     for name, column in zip(cells.column_names, cells.take(last).columns, strict=True):
         if name != "title" and not pa.types.is_nested(column.type):
-            found[last] |= flags(pc.match_substring_regex(text(column), _TOTAL))
+            found[last] |= as_mask(pc.match_substring_regex(text(column), _TOTAL))
     return found

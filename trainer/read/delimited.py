@@ -14,9 +14,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
-from easerve.columns import flags
+from easerve.arrays import as_mask
 from easerve.errors import DataError, SettingsError
-from trainer.read.columns import Finder, header_among
+from trainer.read.roles import ColumnFinder, header_among
 from trainer.read.table import HEADER_WITHIN, Batch, Table
 
 SEPARATORS = (",", ";", "\t", "|", "::")
@@ -34,7 +34,7 @@ class _Layout:
     columns: list[str]
 
 
-def open_delimited(path: Path, finder: Finder, encoding: str | None) -> Table:
+def open_delimited(path: Path, finder: ColumnFinder, encoding: str | None) -> Table:
     with pa.input_stream(path) as stream:
         head = stream.read(HEAD_BYTES)
     encoding = (
@@ -55,7 +55,7 @@ def open_delimited(path: Path, finder: Finder, encoding: str | None) -> Table:
     return Table(path.name, layout.columns, lambda wanted: batches(layout, wanted))
 
 
-def _find_header(path: Path, encoding: str, text: str, finder: Finder) -> _Layout:
+def _find_header(path: Path, encoding: str, text: str, finder: ColumnFinder) -> _Layout:
     """The separator is the one that gives the best header or, without one, the widest rows."""
     options = []
     for separator in SEPARATORS:
@@ -81,7 +81,7 @@ def _split_lines(layout: _Layout, wanted: list[str]) -> Iterator[Batch]:
     for batch in _batches(replace(layout, separator=_WHOLE_LINE, columns=["line"]), ["line"]):
         padded = pc.binary_join_element_wise(batch.cells["line"], "", layout.separator * width)
         parts = pc.split_pattern(padded, layout.separator, max_splits=width)
-        whole = flags(pc.match_substring_regex(pc.list_element(parts, width), r"^[:\s]*$"))
+        whole = as_mask(pc.match_substring_regex(pc.list_element(parts, width), r"^[:\s]*$"))
         cells = {name: pc.list_element(parts, layout.columns.index(name)) for name in wanted}
         broken = (*batch.broken, *batch.lines[~whole])
         yield Batch(pa.record_batch(cells).filter(whole), batch.lines[whole], broken)

@@ -4,13 +4,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from easerve.columns import flags, mean_words, without_html
-from easerve.compiled import Array
+from easerve.arrays import Array, as_mask, offsets_of
 from easerve.errors import DataError
-from easerve.model.histories import offsets_of
+from easerve.text import mean_words, without_html
 from trainer.read import cells as cell
 from trainer.read.times import Times
-from trainer.recipe import Reading
+from trainer.recipe import ItemsOptions
 
 LIST_SEPARATORS = (r"\|", ";", "[>,]")
 _NOT_A_NUMBER = pa.array(["", "-", "n/a", "#n/a", "na", "nan", "null", "none"])
@@ -20,7 +19,9 @@ _DATE = rf"^(\d{{1,4}}[-/.]\d\d?[-/.]|\d\d?[- ]{_MONTH}[- ]|{_MONTH} \d\d?,? )\d
 _MOSTLY = 0.9
 
 
-def typed(cells: pa.Array, lines: Array, label: str, reading: Reading, is_title: bool) -> pa.Array:
+def typed(
+    cells: pa.Array, lines: Array, label: str, options: ItemsOptions, is_title: bool
+) -> pa.Array:
     kind = cells.type
     if is_title and not pa.types.is_nested(kind):  # whatever it looks like, it is shown as it is
         return pc.if_else(cell.blank(cells), None, cell.text(cells))
@@ -34,24 +35,24 @@ def typed(cells: pa.Array, lines: Array, label: str, reading: Reading, is_title:
         return pa.array(cell.numbers(cells), from_pandas=True)
     values = without_html(cell.text(cells))
     lower = pc.utf8_lower(values)
-    filled = ~flags(pc.is_in(lower, _NOT_A_NUMBER))
+    filled = ~as_mask(pc.is_in(lower, _NOT_A_NUMBER))
     values = pc.if_else(pc.equal(values, ""), None, values)
     if not filled.any():
         return values
 
     def share(pattern: str) -> float:
-        return flags(pc.match_substring_regex(values.filter(filled)[:2000], pattern)).mean()
+        return as_mask(pc.match_substring_regex(values.filter(filled)[:2000], pattern)).mean()
 
-    if flags(pc.is_in(lower, pa.array(_TRUE + _FALSE)))[filled].all():
+    if as_mask(pc.is_in(lower, pa.array(_TRUE + _FALSE)))[filled].all():
         return pc.if_else(filled, pc.is_in(lower, pa.array(_TRUE)), None)
     if share(_DATE) >= _MOSTLY:
-        times = Times(label, reading.date_order)
+        times = Times(label, options.date_order)
         times.add(cells, lines)
         seconds = pa.array(np.floor(times.settle()), from_pandas=True)
         return seconds.cast(pa.int64()).cast(pa.timestamp("s", "UTC"))
     # A leading zero or a long run of digits marks a code, which must stay as it is written.
     if share(r"^[^\pL]*\p{Nd}[^\pL]*([eE][-+]\d+)?$") >= _MOSTLY and not share(r"^0\d+$|^\d{16}"):
-        numbers = settled_numbers(values, label, reading.decimal)
+        numbers = settled_numbers(values, label, options.decimal)
         if (~np.isnan(numbers[filled])).mean() >= _MOSTLY:
             return pa.array(numbers, from_pandas=True)
     return (

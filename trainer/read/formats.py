@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from easerve.errors import DataError
 from trainer.read.cells import text
-from trainer.read.columns import Finder, header_among
+from trainer.read.roles import ColumnFinder, header_among
 from trainer.read.table import BATCH_ROWS, HEADER_WITHIN, Batch, Table, numbered
 
 
@@ -65,7 +65,7 @@ def as_array(values: Sequence[Any]) -> pa.Array:
     return pa.array([None if value is None else str(value) for value in values])
 
 
-def open_spreadsheet(path: Path, finder: Finder) -> Table:
+def open_spreadsheet(path: Path, finder: ColumnFinder) -> Table:
     """The sheets that have the best header, one after the other: long exports spill over."""
     import fastexcel
 

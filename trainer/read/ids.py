@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from easerve.compiled import Array
+from easerve.arrays import Array
 from trainer.read.cells import text
 
 _PENDING_IDS = 2**22
@@ -60,8 +60,3 @@ class Numbering:
             self._numbers.append(numbers[start:][batch.indices.to_numpy()])
             start += len(batch.dictionary)
         self._known, self._pending = merged.dictionary, []
-
-
-def places_in(known: pa.Array, ids: pa.Array) -> Array:
-    """Where each id stands in `known`, or -1."""
-    return pc.index_in(ids, value_set=known).fill_null(-1).to_numpy()

@@ -3,13 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pyarrow as pa
 
-from easerve.compiled import Array
-from trainer.read.columns import INTERACTION_NAMES, Finder
+from easerve.activity.histories import Histories
+from easerve.activity.kinds import EventKind
+from easerve.activity.log import log_of
+from easerve.arrays import Array
+from easerve.clock import newest
+from trainer.read.roles import INTERACTION_NAMES, ColumnFinder
 from trainer.read.rows import Rows, roles_in
 from trainer.read.sources import open_tables
 from trainer.read.tally import Tally, check_together
@@ -28,12 +32,18 @@ class Interactions:
     items: Array
     weights: Array  # 0 for a dislike or a return
     times: Array
+    kinds: Array
     clock: Clock
     described: dict[str, dict[str, str]]  # for a field such as the title: each item's most frequent
     tallies: list[Tally]
 
+    def log(self, item_numbers: Array) -> Histories:
+        """With each of `item_ids` under the number given for it."""
+        items, count = item_numbers[self.items], len(self.user_ids)
+        return log_of(self.users, items, self.weights, self.times, self.kinds, count)
 
-class _Sieve:
+
+class _Skipping:
     """Takes rows out of `kept`, and tells the tally of the table that each came from."""
 
     def __init__(self, rows: Rows, lines: Array) -> None:
@@ -57,7 +67,7 @@ def read_interactions(
     describing: Sequence[str] = (),
     needs_likes: bool = True,
 ) -> Interactions:
-    finder = Finder(INTERACTION_NAMES, "--column", reading.column)
+    finder = ColumnFinder(INTERACTION_NAMES, "--column", reading.column)
     finder.refuse_unknown_roles()
     rows = Rows(reading, memory, describing)
     for table in open_tables(reading.interactions_source(str(location)), finder, reading.encoding):
@@ -65,44 +75,35 @@ def read_interactions(
     if not sum(rows.counts):
         check_together(rows.tallies)
     columns = rows.columns()
-    sieve = _Sieve(rows, columns.pop("lines"))
+    skipping = _Skipping(rows, columns.pop("lines"))
     for role, values in columns.items():
-        sieve.drop(f"with an unreadable {role}", np.isnan(values), unreadable=True)
+        skipping.drop(f"with an unreadable {role}", np.isnan(values), unreadable=True)
     clock: Clock = "position" if "position" in columns else None
     clock = "timestamp" if "timestamp" in columns else clock
-    times = columns.pop(clock) if clock else np.zeros(len(sieve.kept))
-    if reading.window_days and sieve.kept.any():
+    times = columns.pop(clock) if clock else np.zeros(len(skipping.kept))
+    if reading.window_days and skipping.kept.any():
         if clock != "timestamp":
             raise finder.missing(table, "timestamp")
-        oldest = _newest(times[sieve.kept]) - reading.window_days * 86400
-        sieve.drop(f"over {reading.window_days:g} days old", times < oldest)
-    if "quantity" in columns:
-        sieve.drop("returning only part of a purchase", _partial_returns(rows, columns, sieve.kept))
+        oldest = newest(times[skipping.kept]) - reading.window_days * 86400
+        skipping.drop(f"over {reading.window_days:g} days old", times < oldest)
 
-    present = sieve.kept.copy()
-    weights = _weights(columns, reading, sieve)
-    for tally, own in sieve.tables:
-        tally.kept = int((sieve.kept if needs_likes else present)[own].sum())
+    present, weights, kinds = _meanings(columns, rows, reading, skipping)
+    for tally, own in skipping.tables:
+        tally.kept = int((skipping.kept if needs_likes else present)[own].sum())
     check_together(rows.tallies)
-    del sieve, columns
+    del skipping, columns
     user_ids, users = rows.users.finish(present)
     item_ids, items = rows.items.finish(present)
     if not present.all():
-        weights, times = weights[present], times[present]
+        weights, times, kinds = weights[present], times[present], kinds[present]
     described = {
         role: dict(pair for _, pair in sorted((count, pair) for pair, count in counts.items()))
         for role, counts in rows.described.items()
         if counts
     }
     return Interactions(
-        user_ids, item_ids, users, items, weights, times, clock, described, rows.tallies
+        user_ids, item_ids, users, items, weights, times, kinds, clock, described, rows.tallies
     )
-
-
-def _newest(times: Array) -> float:
-    """A mistyped date in the future must not push all the others out of the window."""
-    past = times[times <= np.datetime64("now").astype(float) + 86400]
-    return (past if len(past) else times).max()
 
 
 def _partial_returns(rows: Rows, columns: dict[str, Array], kept: Array) -> Array:
@@ -118,16 +119,36 @@ def _partial_returns(rows: Rows, columns: dict[str, Array], kept: Array) -> Arra
     return returns
 
 
-def _weights(columns: dict[str, Array], reading: Reading, sieve: _Sieve) -> Array:
-    """What is dropped here stays in the histories with weight 0, so that it counts as seen."""
-    if "quantity" in columns:
-        sieve.drop("returned, refunded or of zero quantity: seen only", columns["quantity"] <= 0)
+def _meanings(
+    columns: dict[str, Array], rows: Rows, reading: Reading, skipping: _Skipping
+) -> tuple[Array, Array, Array]:
+    """Which rows join the log, and each row's weight and kind.
+
+    A return or a low rating is tallied as skipped, but joins the log as a dislike.
+    """
+    weights: Any = np.float32(1)
+    kinds = np.full(len(skipping.kept), EventKind.PURCHASE, np.uint8)
     if "event" in columns:
-        sieve.drop("of events that weigh 0: seen only", columns["event"] == 0)
+        tally = rows.tallies[-1]
+        by_name, kind_by_name, tally.events = rows.events.settle(tally.source)
+        weights, kinds = by_name[columns["event"]], kind_by_name[columns["event"]]
+        skipping.drop("of events that say nothing about taste", kinds == EventKind.IMPRESSION)
+    # Only a purchase can be returned. An export of events may give a view a quantity of 0.
+    bought = kinds == EventKind.PURCHASE
+    if "quantity" in columns:
+        partial = _partial_returns(rows, columns, skipping.kept & bought)
+        skipping.drop("returning only part of a purchase", partial)
+    present = skipping.kept.copy()
+    if "quantity" in columns:
+        returned = (columns["quantity"] <= 0) & bought
+        skipping.drop("returned, refunded or of zero quantity: seen only", returned)
+    if "event" in columns:
+        skipping.drop("of dislikes and returns: seen only", kinds == EventKind.DISLIKE)
     if "rating" in columns:
         ratings, lowest = columns["rating"], reading.min_rating
         if lowest is None:
-            highest = float(ratings.max(initial=0, where=sieve.kept & np.isfinite(ratings)))
+            highest = float(ratings.max(initial=0, where=skipping.kept & np.isfinite(ratings)))
             lowest = 0.8 * next((top for top in (1, 5, 10, 100) if highest <= top), highest)
-        sieve.drop(f"rated under {lowest:g}: seen only", ratings < np.float32(lowest))
-    return sieve.kept * columns.get("event", np.float32(1))
+        skipping.drop(f"rated under {lowest:g}: seen only", ratings < np.float32(lowest))
+    kinds[~skipping.kept] = EventKind.DISLIKE
+    return present, skipping.kept * weights, kinds

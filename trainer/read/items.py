@@ -1,43 +1,33 @@
 """The items file as a table of products: one row each, with typed fields."""
 
 import re
-import time
-from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from easerve.columns import flags
-from easerve.compiled import Array
+from easerve.arrays import Array, as_mask
+from easerve.catalogue.listing import Listing
+from easerve.catalogue.stock import STOCK_FIELDS, Stock
 from easerve.errors import DataError
 from trainer.read import cells as cell
-from trainer.read.columns import INTERACTION_NAMES, ITEM_NAMES, WEIGHT_NAMES, Finder
+from trainer.read.availability import is_published, variants_in
 from trainer.read.fields import typed
-from trainer.read.products import Grouping, grouping_of
-from trainer.read.selling import in_stock, is_published
-from trainer.read.sources import files_of, open_tables
+from trainer.read.roles import INTERACTION_NAMES, ITEM_NAMES, WEIGHT_NAMES, ColumnFinder
+from trainer.read.sources import open_tables
 from trainer.read.table import Table
 from trainer.read.tally import Tally, check_together
-from trainer.recipe import Reading
+from trainer.read.variants import Grouping, grouping_of
+from trainer.recipe import ItemsOptions, Reading
 from trainer.source import Source
 
 _RENAMED = ("title", "image", "price", "stock")  # so that every shop's pages can rely on them
 
 
-@dataclass(frozen=True)
-class Items:
-    table: pa.Table  # `item_id`, distinct, and then the fields
-    published: Array
-    aliases: dict[str, str]  # a variant's SKU, or any other id, and its product
-    tallies: list[Tally]
-    as_of: float  # when it was exported
-
-
-def read_items(source: Source, reading: Reading) -> Items:
-    finder = Finder(ITEM_NAMES, "--item-column", reading.item_column)
-    as_of = time.time() if source.is_database else max(p.stat().st_mtime for p in files_of(source))
-    parts = [_rows(table, finder) for table in open_tables(source, finder, reading.encoding)]
+def read_items(location: str, options: ItemsOptions) -> tuple[Listing, list[Tally]]:
+    source = Source(location, options.items_query, "items")
+    finder = ColumnFinder(ITEM_NAMES, "--item-column", options.item_column)
+    parts = [_rows(table, finder) for table in open_tables(source, finder, options.encoding)]
     tallies = [tally for *_, tally in parts]
     check_together(tallies)
     rows = pa.concat_tables([rows for rows, *_ in parts], promote_options="permissive")
@@ -46,7 +36,9 @@ def read_items(source: Source, reading: Reading) -> Items:
 
     table = Table(tallies[0].source, rows.column_names, lambda _: iter(()))
     other_ids = [column for rank in finder.usual(table, "item_id") for column in rank]
-    people = Finder(INTERACTION_NAMES).usual(table, "user_id")  # as in a file of who tagged what
+    people = ColumnFinder(INTERACTION_NAMES).usual(
+        table, "user_id"
+    )  # as in a file of who tagged what
     grouping = grouping_of(rows, roles, other_ids)
     unused = {roles.get(role) for role in ("item_id", "parent", "in_stock")}
     unused |= {*other_ids, *(column for rank in people for column in rank)}
@@ -59,14 +51,15 @@ def read_items(source: Source, reading: Reading) -> Items:
         name = names.get(column) or field_name(column)
         if column not in unused and name not in fields:
             label = f"{table.name}, column {column}"
-            values = typed(rows[column], lines, label, reading, is_title=name == "title")
+            values = typed(rows[column], lines, label, options, is_title=name == "title")
             if values.null_count < len(values):
                 fields[name] = grouping.merged(values, name)
-    if (stocked := in_stock(rows, roles, grouping)) is not None:
-        fields["in_stock"] = pa.array(stocked)
-    return Items(
-        pa.table(fields), _published(rows, roles, grouping), grouping.aliases, tallies, as_of
-    )
+    variants, count = variants_in(rows, roles, grouping), len(grouping.ids)
+    if roles.keys() & set(STOCK_FIELDS):
+        fields["in_stock"] = Stock.of(variants).by_item(variants["item"].to_numpy(), count)
+    offered = _published(rows, roles, grouping)
+    listing = Listing(pa.table(fields), np.ones(count, bool), offered, grouping.aliases, variants)
+    return listing, tallies
 
 
 def field_name(column: str) -> str:
@@ -80,7 +73,7 @@ def _published(rows: pa.RecordBatch, roles: dict[str, str], grouping: Grouping) 
     return grouping.any(published) & ~grouping.any(grouping.is_own & ~published)
 
 
-def _rows(table: Table, finder: Finder) -> tuple[pa.Table, Array, Tally]:
+def _rows(table: Table, finder: ColumnFinder) -> tuple[pa.Table, Array, Tally]:
     roles = finder.roles(table)
     if "item_id" not in roles and "parent" not in roles:
         raise finder.missing(table, "item_id")
@@ -105,7 +98,7 @@ def _rows(table: Table, finder: Finder) -> tuple[pa.Table, Array, Tally]:
 
 
 def read_user_weights(source: Source, reading: Reading) -> dict[str, float]:
-    finder = Finder(WEIGHT_NAMES)
+    finder = ColumnFinder(WEIGHT_NAMES)
     weights: dict[str, float] = {}
     for table in open_tables(source, finder, reading.encoding):
         roles = finder.roles(table)
@@ -114,7 +107,7 @@ def read_user_weights(source: Source, reading: Reading) -> dict[str, float]:
         for batch in table.batches(list(roles.values())):
             users = cell.text(batch.cells[roles["user_id"]])
             values = cell.numbers(batch.cells[roles["weight"]])
-            unreadable = flags(pc.not_equal(users, "")) & ~(values >= 0)
+            unreadable = as_mask(pc.not_equal(users, "")) & ~(values >= 0)
             for line in [*batch.broken, *batch.lines[unreadable]]:
                 raise DataError(f"{table.name}, line {line}: a weight must be a number, 0 or more.")
             weights.update(zip(users.to_pylist(), values.tolist(), strict=True))

@@ -6,8 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from easerve.columns import flags
-from easerve.compiled import Array
+from easerve.arrays import Array, as_mask
 from trainer.read import cells as cell
 from trainer.read.table import BATCH_ROWS, Batch
 
@@ -61,7 +60,7 @@ def _order_starts(cells: pa.RecordBatch) -> Array:
     orders = cell.text(cells["order_id"])
     unnamed = cell.blank(orders)
     starts = np.ones(len(orders), bool)
-    starts[1:] = flags(pc.not_equal(orders[1:], orders[:-1])) | unnamed[1:]
+    starts[1:] = as_mask(pc.not_equal(orders[1:], orders[:-1])) | unnamed[1:]
     if "timestamp" in cells.column_names and unnamed.any():
         # Some exports leave even the order's number off its later rows.
         order_level = [cell.blank(cells[r]) for r in _ORDER_LEVEL if r in cells.column_names]

@@ -7,14 +7,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from easerve.columns import flags
-from easerve.compiled import Array
+from easerve.arrays import Array, as_mask
 from easerve.errors import DataError, SettingsError
-from easerve.events import event_weight, plain
+from easerve.names import name_key
 from trainer.read import cells as cell
-from trainer.read.columns import Finder, listing
+from trainer.read.events import EventNames
 from trainer.read.ids import Numbering, coded
 from trainer.read.orders import USER_ROLES, filled, is_nobody, users_of
+from trainer.read.roles import ColumnFinder, listing
 from trainer.read.table import Batch, Table
 from trainer.read.tally import Tally
 from trainer.read.times import Times
@@ -25,9 +25,9 @@ _CANCELLED = r"(?i)^(wc-)?(cancell?ed|void(ed)?|failed|expired|trash|(checkout-)
 _REFUNDED = r"(?i)^(wc-)?(refunded|returned)$"
 
 
-def roles_in(table: Table, finder: Finder, reading: Reading) -> dict[str, str]:
+def roles_in(table: Table, finder: ColumnFinder, reading: Reading) -> dict[str, str]:
     roles = finder.roles(table)
-    names = {plain(column): column for column in table.columns}
+    names = {name_key(column): column for column in table.columns}
     if "lineitemname" in names and "name" in names:  # Shopify calls the order's number its name
         roles.setdefault("order_id", names["name"])
     if not roles.keys() & set(USER_ROLES):
@@ -52,7 +52,7 @@ class Rows:
         self.counts: list[int] = []  # of the rows collected from each table
         self.described: dict[str, Counter[tuple[str, str]]] = {r: Counter() for r in describing}
         self._reading, self._memory = reading, memory
-        self._event_weights = reading.event_weights()
+        self.events = EventNames(reading.event_weights())
         self._times = Times("", reading.date_order)
         self._parts: dict[str, list[Array]] = {}
 
@@ -119,9 +119,7 @@ class Rows:
             quantities = numbers.setdefault("quantity", np.ones(len(cells), np.float32))
             quantities[_matches(cells["status"], _REFUNDED)] = 0
         if "event" in names:
-            events = coded(cells["event"])
-            weights = [event_weight(e, self._event_weights) for e in events.dictionary.to_pylist()]
-            numbers["event"] = np.array(weights, np.float32)[events.indices.to_numpy()]
+            numbers["event"] = self.events.add(cells["event"])
         return numbers
 
 
@@ -132,7 +130,7 @@ def _measures(roles: dict[str, str]) -> set[str]:
 def _items_of(cells: pa.RecordBatch, roles: dict[str, str]) -> pa.Array:
     if "item_id" not in roles:
         return cells["title"]
-    if "title" in roles and plain(roles["item_id"]).endswith("sku"):  # shops may leave SKUs out
+    if "title" in roles and name_key(roles["item_id"]).endswith("sku"):  # shops may leave SKUs out
         skus = cell.text(cells["item_id"])
         return pc.if_else(pc.equal(skus, ""), cell.text(cells["title"]), skus)
     return cells["item_id"]
@@ -140,14 +138,14 @@ def _items_of(cells: pa.RecordBatch, roles: dict[str, str]) -> pa.Array:
 
 def _matches(cells: pa.Array, pattern: str) -> Array:
     values = coded(cells)
-    matching = flags(pc.match_substring_regex(values.dictionary, pattern))
+    matching = as_mask(pc.match_substring_regex(values.dictionary, pattern))
     return matching[values.indices.to_numpy()]
 
 
 def _usable(
     batch: Batch, users: pa.DictionaryArray, items: pa.DictionaryArray, tally: Tally
 ) -> Array:
-    no_user = flags(is_nobody(users.dictionary))[users.indices.to_numpy()]
+    no_user = as_mask(is_nobody(users.dictionary))[users.indices.to_numpy()]
     no_item = cell.blank(items.dictionary)[items.indices.to_numpy()]
     cancelled = np.zeros(len(no_user), bool)
     if "status" in batch.cells.column_names:

@@ -10,14 +10,14 @@ from pathlib import Path
 import pyarrow as pa
 
 from easerve.errors import DataError
-from trainer.read.columns import Finder
 from trainer.read.delimited import open_delimited
 from trainer.read.formats import open_json_lines, open_parquet, open_spreadsheet
+from trainer.read.roles import ColumnFinder
 from trainer.read.table import Batch, Table
 from trainer.source import Source
 
 
-def open_tables(source: Source, finder: Finder, encoding: str | None) -> Iterator[Table]:
+def open_tables(source: Source, finder: ColumnFinder, encoding: str | None) -> Iterator[Table]:
     """One table for a file or a query, and one for each file that a pattern matches."""
     if source.is_database:
         from trainer.read.sql import open_query
@@ -37,7 +37,7 @@ def files_of(source: Source) -> list[Path]:
     raise DataError(f"There is no file at {source.location}.")
 
 
-def _open_file(path: Path, finder: Finder, encoding: str | None) -> Table:
+def _open_file(path: Path, finder: ColumnFinder, encoding: str | None) -> Table:
     with _explained(path.name):
         match path.name.lower().removesuffix(".gz").rpartition(".")[2]:
             case "parquet" | "pq":

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from easerve.compiled import Array
+from easerve.arrays import Array
 
 BATCH_ROWS = 2**18
 HEADER_WITHIN = 50  # rows

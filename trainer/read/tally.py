@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from easerve.compiled import Array
+from easerve.arrays import Array
 from easerve.errors import DataError
 from trainer.read.table import Batch
 
@@ -26,6 +26,7 @@ class Tally:
     read: int = 0
     kept: int = 0
     skipped: dict[str, Reason] = field(default_factory=dict)
+    events: dict[str, tuple[int, str]] = field(default_factory=dict)  # by name: count and meaning
 
     def count(self, batch: Batch) -> None:
         self.read += len(batch.lines) + len(batch.broken)
@@ -41,6 +42,7 @@ class Tally:
         lines = [f"{self.source}: {self.read:,} rows read, {self.kept:,} kept"]
         if self.columns:
             lines.append("  " + ", ".join(f"{role}: {name}" for role, name in self.columns.items()))
+        lines += [f"  {count:,} of event {n}: {what}" for n, (count, what) in self.events.items()]
         for why, reason in self.skipped.items():
             examples = ", ".join(map(str, reason.lines)) + (", ..." if reason.rows > 3 else "")
             lines.append(f"  {reason.rows:,} {why} (line {examples})")

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numba.extending import get_cython_function_address
 
-from easerve.compiled import Array
+from easerve.arrays import Array
 
 
 def subtract_product(target: Array, left: Array, right: Array) -> None:

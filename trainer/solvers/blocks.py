@@ -14,7 +14,8 @@ import numpy as np
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
-from easerve.compiled import Array, kernel, spans
+from easerve.arrays import Array, spans
+from easerve.kernels import kernel
 from trainer.pool import Pool, local
 from trainer.progress import SILENT, Progress
 from trainer.solvers.gram import arrays_of, block_gram, from_rows

@@ -12,10 +12,11 @@ from scipy import sparse
 from scipy.linalg.blas import saxpy
 from threadpoolctl import threadpool_limits
 
-from easerve.compiled import Array, kernel, run_all, spans
+from easerve.arrays import Array, places_of, spans
 from easerve.errors import FitError
-from easerve.model.dense import Dense, add_rows
-from easerve.model.scorers import places_of
+from easerve.kernels import kernel
+from easerve.scoring.dense import Dense, add_rows
+from easerve.threads import run_all
 from trainer.progress import SILENT, Progress
 from trainer.solvers.gram import arrays_of, gram
 from trainer.solvers.inverse import mirror, negated_inverse

@@ -5,7 +5,9 @@ import heapq
 import numpy as np
 from scipy import sparse
 
-from easerve.compiled import Array, in_threads, kernel, spans
+from easerve.arrays import Array, spans
+from easerve.kernels import kernel
+from easerve.threads import in_threads
 from trainer.solvers.gram import arrays_of
 from trainer.solvers.neighbours import offer
 

@@ -11,8 +11,10 @@ is one single-threaded BLAS call: threaded OpenBLAS crashes in `syrk` from about
 
 import numpy as np
 
-from easerve.compiled import Array, cores, run_all, spans
+from easerve.arrays import Array, spans
 from easerve.errors import FitError
+from easerve.machine import cores
+from easerve.threads import run_all
 from trainer.progress import SILENT, Progress
 from trainer.solvers import blas
 

@@ -3,7 +3,9 @@
 import numpy as np
 from scipy import sparse
 
-from easerve.compiled import Array, kernel, run_all, spans
+from easerve.arrays import Array, spans
+from easerve.kernels import kernel
+from easerve.threads import run_all
 from trainer.solvers.gram import arrays_of, from_rows
 
 PAIRS_AN_ENTRY = 100

@@ -7,9 +7,9 @@ from typing import Protocol, TypeAlias
 import numpy as np
 from scipy import sparse
 
-from easerve.compiled import Array
-from easerve.model.dense import Dense
-from easerve.model.sparse import Sparse
+from easerve.arrays import Array
+from easerve.scoring.dense import Dense
+from easerve.scoring.sparse import Sparse
 
 Weights: TypeAlias = Dense | Sparse
 

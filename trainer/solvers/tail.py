@@ -12,8 +12,10 @@ and only the head's panels are left, at n² flops an item.
 import numpy as np
 from scipy import sparse
 
-from easerve.compiled import Array, in_threads, kernel, run_all, spans
-from easerve.model.products import WIDTH, add_gram_product
+from easerve.arrays import Array, spans
+from easerve.kernels import kernel
+from easerve.scoring.gram_product import WIDTH, add_gram_product
+from easerve.threads import in_threads, run_all
 from trainer.progress import SILENT, Progress
 from trainer.solvers import blas
 from trainer.solvers.gram import arrays_of

@@ -6,10 +6,12 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from scipy import sparse
 
-from easerve.compiled import Array, in_threads, kernel, run_all, spans
-from easerve.model.dense import Dense
-from easerve.model.scorers import Scorer, places_of
-from easerve.model.sparse import Sparse
+from easerve.arrays import Array, places_of, spans
+from easerve.kernels import kernel
+from easerve.scoring.dense import Dense
+from easerve.scoring.scorer import Scorer
+from easerve.scoring.sparse import Sparse
+from easerve.threads import in_threads, run_all
 from trainer.solvers.regression import Weights
 
 W = TypeVar("W", bound=Weights)

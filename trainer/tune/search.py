@@ -1,4 +1,4 @@
-"""Climb each parameter's ladder in turn, for as long as the gain stands out from noise."""
+"""Move each parameter along its grid in turn, for as long as the gain stands out from noise."""
 
 import time
 from collections.abc import Callable
@@ -6,11 +6,11 @@ from collections.abc import Callable
 import numpy as np
 from pydantic import BaseModel
 
-from easerve.compiled import Array
-from trainer.parameters import Ladder, Parameters
+from easerve.arrays import Array
+from trainer.models.parameters import ParameterGrid, Parameters
 
 NOISE = 0.5  # standard errors of the paired difference that a gain must exceed
-WORTH_A_ROUND = 2.0  # and that a whole round must have gained for another to follow
+CLEARLY = 2.0  # and that a round must gain for another to follow, or plain EASE to take over
 
 
 class Trial(BaseModel):
@@ -35,29 +35,29 @@ class Search:
         self.trials = [Trial(parameters=start, score=self.values.mean())]
         keep()
 
-    def climb(self, ladders: dict[str, Ladder]) -> None:
+    def climb(self, grids: dict[str, ParameterGrid]) -> None:
         """Parameters that need no new inverse are swept before and after each round of refits."""
-        free = {name: ladder for name, ladder in ladders.items() if not ladder.refits}
+        free = {name: grid for name, grid in grids.items() if not grid.refits}
         self._sweep(free)
         while True:
             before, swept = self.values, self.best
-            for name, ladder in ladders.items():
-                if ladder.refits:
-                    self._sweep({name: ladder})
+            for name, grid in grids.items():
+                if grid.refits:
+                    self._sweep({name: grid})
             if self.best is not swept:
                 self._sweep(free)
-            if not _stands_out(self.values - before, WORTH_A_ROUND):
+            if not stands_out(self.values - before, CLEARLY):
                 break
         self._sweep(free)
 
-    def _sweep(self, ladders: dict[str, Ladder]) -> None:
-        for name, ladder in ladders.items():
+    def _sweep(self, grids: dict[str, ParameterGrid]) -> None:
+        for name, grid in grids.items():
             before = self.best
-            above = [value for value in ladder.values if value > before[name]]
-            below = [value for value in ladder.values[::-1] if value < before[name]]
+            above = [value for value in grid.values if value > before[name]]
+            below = [value for value in grid.values[::-1] if value < before[name]]
             for values in (above, below):
                 if self.best is before:
-                    self._walk(name, values, ladder.refits)
+                    self._walk(name, values, grid.refits)
 
     def _walk(self, name: str, values: list[float], refits: bool) -> None:
         """Go on past a step that only noise separates from the best, but not past a loss."""
@@ -70,12 +70,12 @@ class Search:
             measured = self._measure(parameters)
             self.trials.append(Trial(parameters=parameters, score=measured.mean()))
             gains = measured - self.values
-            if _stands_out(gains, NOISE):
+            if stands_out(gains, NOISE):
                 self.best, self.values = parameters, measured
                 self._keep()
             elif gains.mean() <= 0:
                 return
 
 
-def _stands_out(gains: Array, errors: float) -> bool:
+def stands_out(gains: Array, errors: float) -> bool:
     return bool(gains.mean() > errors * gains.std() / np.sqrt(len(gains)))

@@ -7,19 +7,19 @@ from itertools import count
 import numpy as np
 from pydantic import BaseModel
 
-from easerve.compiled import Array
+from easerve.arrays import Array
 from easerve.errors import FitError
-from trainer.dataset import Dataset
+from trainer.dataset.dataset import Dataset
 from trainer.evaluate.report import Report, judge, measure
 from trainer.evaluate.splits import Split, make_split, natural_methods
-from trainer.models.fitter import Fitter, ranker_of
-from trainer.models.ingredients import nothing_to_learn
-from trainer.parameters import SPACES, Ladder, Parameters
-from trainer.plan import Choice
+from trainer.models.fitter import Fitter, pipeline_of
+from trainer.models.kinds import POPULARITY, ModelKind
+from trainer.models.parameters import ParameterGrid, Parameters
 from trainer.pool import Pool
 from trainer.progress import Progress
 from trainer.recipe import Method, Solving
-from trainer.tune.search import Search, Trial
+from trainer.tune.plan import SolverPlan
+from trainer.tune.search import CLEARLY, Search, Trial, stands_out
 
 FEWEST_USERS = 100
 MOST_USERS = 20_000
@@ -45,37 +45,39 @@ class Tuning(BaseModel):
 
 @dataclass(frozen=True)
 class Tuner:
-    choice: Choice
-    refinement: Choice | None
+    choice: SolverPlan
+    refinement: SolverPlan | None
     solving: Solving
     pool: Pool
     fixed: set[str]  # by the user
     progress: Progress
 
     def tune(
-        self, kind: str, data: Dataset, start: Parameters, ladders: dict[str, Ladder]
+        self, kind: ModelKind, data: Dataset, start: Parameters, grids: dict[str, ParameterGrid]
     ) -> Tuning | None:
         """None if there is too little data to tell parameters apart."""
         deadline = time.monotonic() + (self.solving.time_budget or np.inf)
         min_users = int(start["min_users"])
         found = _validation_split(kind, data, self.solving.seed)
-        if found is None or nothing_to_learn(kind, found[1].train, min_users):
+        if found is None or kind.nothing_to_learn(found[1].train, min_users):
             return None
         method, split = found
-        search, report = self._search(kind, split, start, ladders, deadline)
+        search, report = self._search(kind, split, start, grids, deadline)
         best, reports = search.best, {"model": report}
-        reports["popularity"] = self._search("popularity", split, start, {}, deadline)[1]
-        if kind == "auto" and not nothing_to_learn("ease", split.train, min_users):
-            first = {"l2": best["l2"], "min_users": min_users}
-            plain, reports["ease"] = self._search("ease", split, first, SPACES["ease"], deadline)
-            as_ease = dict.fromkeys(best, 0.0) | plain.best
-            is_open = all(best[name] == as_ease[name] for name in self.fixed & best.keys())
-            if is_open and plain.values.mean() > search.values.mean():
-                best, reports["model"] = as_ease, reports["ease"]
+        reports["popularity"] = self._search(POPULARITY, split, start, {}, deadline)[1]
+        if (plain := kind.plain) and not plain.nothing_to_learn(split.train, min_users):
+            first = {name: best[name] for name in (*plain.parameters, "min_users")}
+            simple, reports[plain.name] = self._search(
+                plain, split, first, plain.parameters, deadline
+            )
+            as_plain = dict.fromkeys(best, 0.0) | simple.best
+            is_open = grids and all(best[n] == as_plain[n] for n in self.fixed & best.keys())
+            if is_open and stands_out(simple.values - search.values, CLEARLY):
+                best, reports["model"] = as_plain, reports[plain.name]
         refinements = []
         if self.refinement and best is search.best and time.monotonic() < deadline:
             refined = replace(self, choice=self.refinement)._search(
-                kind, split, best, ladders, deadline
+                kind, split, best, grids, deadline
             )[0]
             best, refinements = refined.best, refined.trials
         return Tuning(
@@ -91,10 +93,10 @@ class Tuner:
 
     def _search(
         self,
-        kind: str,
+        kind: ModelKind,
         split: Split,
         start: Parameters,
-        ladders: dict[str, Ladder],
+        grids: dict[str, ParameterGrid],
         deadline: float,
     ) -> tuple[Search, Report]:
         solver, metric = self.choice.solver(self.pool), self.solving.tune_for
@@ -103,24 +105,24 @@ class Tuner:
         tried = count(1)
 
         def trial(parameters: Parameters) -> Array:
-            if len(ladders) > 1:  # a search takes about five trials for each parameter
-                self.progress.advance(min(1, next(tried) / (5 * len(ladders))))
+            if len(grids) > 1:  # a search takes about five trials for each parameter
+                self.progress.advance(min(1, next(tried) / (5 * len(grids))))
             try:
-                ranker = ranker_of(fitter.fit(parameters), split.train, parameters)
+                pipeline = pipeline_of(fitter.fit(parameters), split.train, parameters)
             except FitError:
                 return np.zeros(len(split.histories))
-            return measure(ranker, split, metric, self.pool)
+            return measure(pipeline, split, metric, self.pool)
 
         search = Search(start, trial, fitter.keep, self.choice.refits, deadline)
-        search.climb(ladders)
-        ranker = ranker_of(fitter.fit(search.best), split.train, search.best)
-        return search, judge(ranker, split, list(dict.fromkeys([*REPORTED, metric])), self.pool)
+        search.climb(grids)
+        pipeline = pipeline_of(fitter.fit(search.best), split.train, search.best)
+        return search, judge(pipeline, split, list(dict.fromkeys([*REPORTED, metric])), self.pool)
 
 
-def _validation_split(kind: str, data: Dataset, seed: int) -> tuple[Method, Split] | None:
+def _validation_split(kind: ModelKind, data: Dataset, seed: int) -> tuple[Method, Split] | None:
     """The split most like real use that leaves enough users to judge."""
     affordable = max(2000, int(MOST_LIKES / data.histories.lengths.mean()))
-    most = min(affordable, MOST_SOLVED_USERS if kind == "lrec" else MOST_USERS)
+    most = min(affordable, MOST_SOLVED_USERS if kind.solves else MOST_USERS)
     for method in natural_methods(data):
         split = make_split(data, method, seed, most)
         if len(split.histories) >= FEWEST_USERS:

@@ -1,0 +1,1 @@
+"""The middleware, and errors as problem documents."""

@@ -1,0 +1,45 @@
+"""`POST /recommend` without FastAPI's router."""
+
+import logging
+from typing import Any, get_type_hints
+
+from fastapi import Request
+from fastapi.exceptions import RequestValidationError
+from pydantic import ValidationError
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from app.http.problems import EXPECTED_ERRORS, as_problem
+
+log = logging.getLogger(__name__)
+
+
+class FastPath:
+    """Calls the `async def endpoint(request, body)` of one POST route without the router.
+
+    The route stays declared, and FastAPI documents it. But routing and solving dependencies cost
+    more than scoring does, so here the body goes from bytes to its model in one step.
+    """
+
+    def __init__(self, app: ASGIApp, route: Any) -> None:
+        self._app, self._route = app, route
+        self._path, self._endpoint = route.path, route.endpoint
+        self._validate = get_type_hints(route.endpoint)["body"].__pydantic_validator__.validate_json
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope.get("method") != "POST" or scope["path"] != scope["root_path"] + self._path:
+            return await self._app(scope, receive, send)
+        scope["route"] = self._route
+        request = Request(scope, receive)
+        try:
+            response = await self._endpoint(request, self._parse(await request.body()))
+        except Exception as error:
+            if not isinstance(error, EXPECTED_ERRORS):
+                log.exception("A request failed")
+            response = as_problem(error).response()
+        return await response(scope, receive, send)
+
+    def _parse(self, content: bytes) -> Any:
+        try:
+            return self._validate(content)
+        except ValidationError as error:
+            raise RequestValidationError(error.errors(include_input=False)) from None

@@ -1,0 +1,48 @@
+"""For each request: an id, `no-store` by default, its latency and a log line."""
+
+import logging
+import os
+import re
+from time import perf_counter
+
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from app.metrics.counters import Counters
+
+_USABLE_ID = re.compile(rb"[0-9a-fA-F-]{8,64}")
+_NO_STORE = b"cache-control", b"no-store"
+SLOW_SECONDS = 0.5
+log = logging.getLogger(__name__)
+
+
+class RequestLog:
+    def __init__(self, app: ASGIApp, counters: Counters, logs_all: bool) -> None:
+        self._app, self._counters, self._logs_all = app, counters, logs_all
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        start, status = perf_counter(), 500
+        request_id = dict(scope["headers"]).get(b"x-request-id")
+        if not request_id or not _USABLE_ID.fullmatch(request_id):
+            request_id = os.urandom(8).hex().encode()
+
+        async def stamped(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status, headers = message["status"], message["headers"]
+                message["headers"] = [*headers, (b"x-request-id", request_id)]
+                if b"cache-control" not in dict(headers):
+                    message["headers"].append(_NO_STORE)
+            await send(message)
+
+        try:
+            await self._app(scope, receive, stamped)
+        finally:
+            # The route's pattern, never the URL, which can hold a history or a user id.
+            route, seconds = getattr(scope.get("route"), "path", "other"), perf_counter() - start
+            self._counters.latency(route, status).observe(seconds)
+            if self._logs_all or (status >= 400 and status != 429) or seconds > SLOW_SECONDS:
+                facts = {"request_id": request_id.decode(), "route": route, "status": status}
+                facts |= {"method": scope["method"], "ms": round(1000 * seconds, 1)}
+                log.info("request", extra={"facts": facts})

@@ -1,0 +1,1 @@
+"""Users' events, histories and erasure."""

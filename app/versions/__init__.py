@@ -1,0 +1,1 @@
+"""The version being served, and the routes that choose it."""

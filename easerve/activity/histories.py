@@ -1,0 +1,58 @@
+"""Many users' histories, laid end to end."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from easerve.arrays import Array, offsets_of, ranges
+
+
+@dataclass(frozen=True)
+class Histories:
+    """User u owns entries `offsets[u]:offsets[u + 1]`, oldest first.
+
+    An entry of weight 0 (a disliked or excluded item) counts as seen and adds nothing to scores.
+    """
+
+    offsets: Array  # int64
+    items: Array  # int32
+    weights: Array  # float32
+    times: Array  # float64: epoch seconds or a position; all 0 where there is no order
+    kinds: Array  # uint8: each entry's `EventKind`
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def lengths(self) -> Array:
+        return np.diff(self.offsets)
+
+    @property
+    def owners(self) -> Array:
+        """The user of each entry."""
+        return np.repeat(np.arange(len(self), dtype=np.int32), self.lengths)
+
+    def entries(self, chosen: Array | slice, offsets: Array) -> "Histories":
+        return Histories(
+            offsets,
+            self.items[chosen],
+            self.weights[chosen],
+            self.times[chosen],
+            self.kinds[chosen],
+        )
+
+    def span(self, users: slice) -> "Histories":
+        """Consecutive users, without a copy."""
+        offsets = self.offsets[users.start : users.stop + 1]
+        return self.entries(slice(offsets[0], offsets[-1]), offsets - offsets[0])
+
+    def take(self, users: Array) -> "Histories":
+        """The given users, in the given order."""
+        lengths = self.offsets[users + 1] - self.offsets[users]
+        return self.entries(ranges(self.offsets[users], lengths), offsets_of(lengths))
+
+    def where(self, kept: Array) -> "Histories":
+        """The same users, with only the entries marked in `kept`."""
+        if kept.all():
+            return self
+        return self.entries(kept, offsets_of(kept)[self.offsets])

@@ -1,0 +1,46 @@
+"""One field of every item, in chunks, so that an edit copies only the chunks that it touches."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from easerve.arrays import Array, spans
+
+CHUNK = 2048  # rows
+
+
+@dataclass(frozen=True)
+class Column:
+    type: pa.DataType
+    chunks: list[pa.Array]  # all but the last are full
+    source: pa.Array | None = None  # what they are slices of, until one is changed
+
+    @classmethod
+    def of(cls, values: pa.Array) -> "Column":
+        return cls(values.type, [values[part] for part in spans(len(values), CHUNK)], values)
+
+    @cached_property
+    def whole(self) -> pa.Array:
+        return pa.concat_arrays(self.chunks) if self.source is None else self.source
+
+    def value(self, row: int) -> Any:
+        return self.chunks[row // CHUNK][row % CHUNK].as_py()
+
+    def grown(self, count: int) -> "Column":
+        """With this many missing values at the end."""
+        tail = pa.concat_arrays([*self.chunks[-1:], pa.nulls(count, self.type)])
+        return Column(self.type, self.chunks[:-1] + Column.of(tail).chunks)
+
+    def with_values(self, rows: Array, values: pa.Array) -> "Column":
+        """`rows` ascend."""
+        chunks = list(self.chunks)
+        numbers, starts = np.unique(rows // CHUNK, return_index=True)
+        for number, start, stop in zip(numbers, starts, [*starts[1:], len(rows)], strict=True):
+            old = chunks[number]
+            sources = np.arange(len(old))
+            sources[rows[start:stop] % CHUNK] = len(old) + np.arange(stop - start)
+            chunks[number] = pa.concat_arrays([old, values[start:stop]]).take(sources)
+        return Column(self.type, chunks)

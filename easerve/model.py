@@ -1,0 +1,125 @@
+"""A version joined to the catalogue as it stands, answering in the shop's own item ids."""
+
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from easerve.activity.kinds import meaning_of
+from easerve.arrays import Array
+from easerve.catalogue.catalogue import Catalogue, Visible
+from easerve.catalogue.edits import Edits
+from easerve.catalogue.listing import Listing
+from easerve.errors import RequestError
+from easerve.recommend.choices import Choices, by_popularity
+from easerve.recommend.mixes import Mixes
+from easerve.recommend.pipeline import Pipeline
+from easerve.recommend.query import NO_HISTORY, Activity, Query, resolve
+from easerve.recommend.ranking import Masked
+from easerve.recommend.reasons import reasons
+from easerve.recommend.request import Answer, Recommendation, RecommendRequest
+from easerve.recommend.rules import Rules
+from easerve.registry.manifest import Manifest
+from easerve.registry.version import MAIN, Version
+from easerve.scoring.dense import Dense
+from easerve.scoring.scorer import Scorer
+
+
+@dataclass(frozen=True)
+class Model:
+    version: Version
+    catalogue: Catalogue  # the version's items first, in its own order
+    mixes: Mixes
+    by_popularity: Array  # the version's items
+    revision: str = ""  # names the listing and the edits
+
+    @classmethod
+    def of(cls, version: Version, listing: Listing | None = None) -> "Model":
+        """By default with the listing that the version was trained with."""
+        listing = version.listing if listing is None else listing.starting_with(version.listing.ids)
+        catalogue, scorer = Catalogue.of(listing, version.excluded), version.scorers[MAIN]
+        order = by_popularity(np.arange(len(version.listing), dtype=np.int32), version.popularity)
+        mixes = Mixes.of(scorer, version.listing, version.tags, catalogue)
+        return cls(version, catalogue, mixes, order)
+
+    def edited(self, edits: Edits, revision: str) -> "Model":
+        catalogue = self.catalogue.edited(edits)
+        mixes = self.mixes.edited(catalogue, edits)
+        return replace(self, catalogue=catalogue, mixes=mixes, revision=revision)
+
+    @property
+    def manifest(self) -> Manifest:
+        return self.version.manifest
+
+    @property
+    def scorer(self) -> Scorer:
+        return self.mixes.scorer
+
+    @cached_property
+    def popularity(self) -> Array:
+        return np.pad(self.version.popularity, (0, len(self.catalogue) - len(self.by_popularity)))
+
+    @cached_property
+    def pipeline(self) -> Pipeline:
+        newer = np.arange(len(self.by_popularity), len(self.catalogue), dtype=np.int32)
+        available = self.catalogue.available
+        choices = Choices(available, np.append(self.by_popularity, newer)).narrowed(available)
+        return Pipeline(self.scorer, choices, self.manifest.parameters.get("history_decay", 0))
+
+    @cached_property
+    def rules(self) -> Rules:
+        columns = self.scorer.items if isinstance(self.scorer, Dense) else None
+        return Rules(self.catalogue, self.pipeline.choices, self.popularity, columns)
+
+    def recommend(self, **request: Any) -> Answer:
+        """Takes the fields of a request to `/recommend`, apart from `user_id`."""
+        parsed = RecommendRequest(**request)
+        if parsed.user_id is not None:
+            raise RequestError("invalid_request", "Only the service knows users. Give a history.")
+        return self.answer(self.resolve(parsed))
+
+    def activity_of(self, user_key: bytes, events: Iterable[tuple[str, str, float]]) -> Activity:
+        """What training saw of a user, and their later events: an item id, a name and a time."""
+        index, weights = self.catalogue.index, self.manifest.event_weights
+        later = [
+            (index[item_id], meaning.weight, moment, int(meaning.kind))
+            for item_id, name, moment in events
+            if item_id in index and (meaning := meaning_of(name, weights))
+        ]
+        return Activity(self.version.history_of(user_key) or NO_HISTORY, later)
+
+    def resolve(self, request: RecommendRequest, activity: Activity | None = None) -> Query:
+        return resolve(request, self.catalogue.index, activity, int(time.time() // 60))
+
+    def answer(self, query: Query, visible: Visible = None) -> Answer:
+        """`visible` names the only fields that the caller may use. None allows all."""
+        history, choices = query.history(), self.rules.choices(query, visible)
+        masked = Masked(np.array((0, len(query.masked))), np.array(query.masked, np.int32))
+        caps = self.rules.caps(query, visible) if query.max_per else ()
+        lists = self.pipeline.run(history, query.offset + query.limit, masked, choices, caps)
+        ranked = zip(lists.items[0].tolist(), lists.scores[0].tolist(), strict=True)
+        page, ids = [pair for pair in ranked if pair[0] >= 0][query.offset :], self.catalogue.ids
+        items: list[Recommendation] = [
+            {"item_id": ids[item], "score": score, "source": "model" if score else "popular"}
+            for item, score in page
+        ]
+        if query.fields:
+            rows = self.catalogue.fields([item for item, _ in page], query.fields, visible)
+            for entry, fields in zip(items, rows, strict=True):
+                entry["fields"] = fields
+        if query.explain:
+            weighed = self.pipeline.weigh(history)
+            found = reasons(self.scorer, self.catalogue, weighed, page, choices.factors)
+            for entry, because in zip(items, found, strict=True):
+                entry["because"] = because
+        version = self.version.manifest.version
+        return {"model_version": version, "unknown_items": query.unknown, "items": items}
+
+    def warm_up(self) -> None:
+        """Build the indexes and compile the kernels, so that no request waits for them."""
+        first, boosts = self.catalogue.ids[0], [{"filter": "item_id != ''", "factor": 2}]
+        self.recommend(history=[first], boosts=boosts, explain=not self.scorer.solves)
+        self.resolve(RecommendRequest(), self.activity_of(b"", [(first, "view", 0.0)]))

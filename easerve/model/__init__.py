@@ -1,1 +1,0 @@
-"""A trained model: its parts, how it ranks, and how it is stored."""

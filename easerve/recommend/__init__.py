@@ -1,0 +1,1 @@
+"""From a request to a page. `pipeline.py` runs the steps in order."""

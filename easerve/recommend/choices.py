@@ -1,0 +1,53 @@
+"""The items that a list may choose from, with their boosts."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from easerve.arrays import Array, read_only
+from easerve.kernels import kernel
+from easerve.scoring.scorer import Scores
+
+
+class Choices(NamedTuple):
+    allowed: Array  # bool, for each item
+    popular: Array  # the allowed items, the most popular first
+    factors: Array | None = None  # each item's boost
+    column_factors: Array | None = None  # the same in a dense model's order, to spare a gather
+
+    @classmethod
+    def of(cls, allowed: Array, popularity: Array, factors: Array | None = None) -> "Choices":
+        items = np.flatnonzero(allowed).astype(np.int32)
+        return cls(read_only(allowed), by_popularity(items, popularity, factors), factors)
+
+    def narrowed(self, allowed: Array) -> "Choices":
+        """To a part of what is allowed now, without sorting again."""
+        return self._replace(
+            allowed=read_only(allowed), popular=self.popular[allowed[self.popular]]
+        )
+
+    def among(self, items: Array, popularity: Array) -> "Choices":
+        """Only these ascending items, at a cost that follows their number."""
+        items, allowed = items[self.allowed[items]], np.zeros(len(self.allowed), bool)
+        allowed[items] = True
+        popular = by_popularity(items, popularity, self.factors)
+        return self._replace(allowed=read_only(allowed), popular=popular)
+
+    def boost(self, scores: Scores) -> None:
+        """In place, for one history. A negative score is divided, so a boost never lowers it."""
+        if self.column_factors is not None and scores.shared:
+            _boost(scores.values, self.column_factors)
+        elif self.factors is not None:
+            _boost(scores.values, self.factors[scores.items[: scores.offsets[1]]])
+
+
+def by_popularity(items: Array, popularity: Array, factors: Array | None = None) -> Array:
+    if factors is None:
+        return items[np.argsort(-popularity[items], kind="stable")]
+    return items[np.lexsort((-factors[items], -popularity[items] * factors[items]))]
+
+
+@kernel
+def _boost(values: Array, factors: Array) -> None:
+    for k in range(len(factors)):
+        values[k] = values[k] * factors[k] if values[k] > 0 else values[k] / factors[k]

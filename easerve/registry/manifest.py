@@ -1,0 +1,32 @@
+"""What a model version says about itself."""
+
+from datetime import datetime
+from typing import Any
+
+from pydantic import BaseModel
+
+FORMAT = 2
+
+
+class Manifest(BaseModel, frozen=True):
+    format: int = FORMAT
+    version: str
+    kind: str
+    solver: str
+    trained_at: datetime
+    sample: bool
+    parameters: dict[str, float]
+    metrics: dict[str, float] = {}
+    tuning: dict[str, Any] | None = None  # the validation split, each trial, and the reports
+    counts: dict[str, int]
+    reading: list[dict[str, Any]] = []  # for each source: rows read, kept, and skipped by reason
+    newest_interaction: float | None = None  # in epoch seconds
+    searched_on: int = 0  # how many likes there were when the parameters were last searched
+    rejected: list[str] = []  # the gate's reasons
+    last_event: int = 0  # the number of the last event included
+    event_weights: dict[str, float | str] = {}
+    items_as_of: float = 0  # when the items were read, in epoch seconds
+    recipe: dict[str, Any]  # with the names of its files, but not their folders
+    weights: str = ""  # the layout of the main scorer
+    scorers: dict[str, str] = {}  # the layout of each, by name
+    checksums: dict[str, str] = {}  # XXH3-64 of every other file

@@ -1,0 +1,117 @@
+"""S as a sparse matrix. A history costs what its rows hold, whatever the catalogue's size."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from easerve.activity.histories import Histories
+from easerve.arrays import Array
+from easerve.kernels import kernel
+from easerve.scoring.scorer import Scores, Stored
+
+
+@dataclass(frozen=True)
+class Sparse(Stored):
+    """As `Dense`, with the matrix in compressed rows."""
+
+    layout: ClassVar[str] = "sparse"
+    batch: ClassVar[int] = 128
+
+    offsets: Array  # int64
+    columns: Array  # int32
+    values: Array  # float32
+    items: Array
+    places: Array
+    row_scale: Array
+    column_scale: Array
+
+    def score(self, histories: Histories) -> Scores:
+        parts = _score_sparse(
+            self.offsets,
+            self.columns,
+            self.values,
+            self.items,
+            self.places,
+            self.row_scale,
+            self.column_scale,
+            histories.offsets,
+            histories.items,
+            histories.weights,
+        )
+        return Scores(*parts, False)
+
+    def between(self, sources: Array, targets: Array) -> Array:
+        rows, columns = self.places[sources], self.places[targets]
+        distinct, places = np.unique(columns, return_inverse=True)
+        block = np.zeros((len(rows), len(distinct)), np.float32)
+        _pick(self.offsets, self.columns, self.values, rows, distinct, block)
+        return block[:, places] * self.column_scale[columns] * self.row_scale[rows][:, None]
+
+
+@kernel
+def _pick(
+    offsets: Array, columns: Array, values: Array, rows: Array, wanted: Array, out: Array
+) -> None:
+    for place, row in enumerate(rows):
+        for k in range(offsets[row], offsets[row + 1] if row >= 0 else 0):
+            found = np.searchsorted(wanted, columns[k])
+            if found < len(wanted) and wanted[found] == columns[k]:
+                out[place, found] = values[k]
+
+
+@kernel
+def _score_sparse(
+    row_offsets: Array,
+    columns: Array,
+    values: Array,
+    column_items: Array,
+    places: Array,
+    row_scale: Array,
+    column_scale: Array,
+    offsets: Array,
+    items: Array,
+    weights: Array,
+) -> tuple[Array, Array, Array]:
+    reach = np.zeros(len(offsets) - 1, np.int64)  # the most columns that each history can touch
+    total = 0
+    for user in range(len(reach)):
+        for k in range(offsets[user], offsets[user + 1]):
+            row = places[items[k]]
+            if row >= 0 and weights[k] != 0:
+                reach[user] += row_offsets[row + 1] - row_offsets[row]
+        reach[user] = min(reach[user], len(column_items))
+        total += reach[user]
+    score_offsets = np.zeros(len(offsets), np.int64)
+    scores, scored = np.empty(total, np.float32), np.empty(total, np.int32)
+    count = 0
+    for user in range(len(reach)):
+        # Sums go into a hash table. Once it is as large as the catalogue, nothing collides.
+        size = 2
+        while size < min(3 * reach[user], len(column_items)):
+            size *= 2
+        mask = np.uint64(size - 1)
+        keys, sums = np.zeros(size, np.int32), np.zeros(size, np.float32)
+        first = count
+        for k in range(offsets[user], offsets[user + 1]):
+            row = places[items[k]]
+            if row < 0 or weights[k] == 0:
+                continue
+            factor = weights[k] * row_scale[row]
+            own = slice(row_offsets[row], row_offsets[row + 1])
+            row_columns, row_values = columns[own], values[own]
+            for entry in range(len(row_columns)):
+                key = row_columns[entry] + 1
+                slot = np.uint64(key * 2654435761) & mask
+                while keys[slot] != key:
+                    if keys[slot] == 0:
+                        keys[slot], scored[count] = key, slot
+                        count += 1
+                    else:
+                        slot = (slot + np.uint64(1)) & mask
+                sums[slot] += factor * row_values[entry]
+        for k in range(first, count):
+            column = keys[scored[k]] - 1
+            scores[k], scored[k] = sums[scored[k]] * column_scale[column], column_items[column]
+        score_offsets[user + 1] = count
+    return score_offsets, scores, scored

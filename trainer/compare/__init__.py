@@ -1,0 +1,1 @@
+"""`easerve evaluate`: several models, side by side."""

@@ -1,0 +1,1 @@
+"""Retraining in the background."""

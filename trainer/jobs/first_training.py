@@ -1,0 +1,44 @@
+"""`easerve worker --train-first`: train on the configured files, once."""
+
+from easerve.cli import REJECTED_STATUS
+from easerve.errors import SettingsError
+from easerve.processes import child
+from easerve.registry.registry import Registry
+from easerve.settings import Settings
+from easerve.state.database import Database
+from easerve.state.documents import get_document, put_document
+from easerve.state.recipes import recorded_recipes
+from trainer.read.sources import files_of
+from trainer.source import Source
+
+
+def train_first(settings: Settings) -> bool:
+    """False if training failed. A restart repeats nothing, so it undoes no later decision."""
+    interactions, items = (
+        str(path) if path else None for path in (settings.interactions, settings.items)
+    )
+    for path in filter(None, (interactions, items)):
+        files_of(Source(path))
+    if items and not interactions:
+        raise SettingsError("EASERVE_ITEMS is set, so EASERVE_INTERACTIONS must be too.")
+    has_model = Registry(settings).current() is not None
+    with Database(settings) as database:
+        recipes = recorded_recipes(database).values()
+        if not interactions:
+            return has_model or bool(recipes) or _run(settings, "train-sample")
+        with database.reading() as connection:
+            done = get_document(connection, "configured_files")
+        trained = [done] if done else [[r["interactions"], r["reading"]["items"]] for r in recipes]
+        is_done = has_model and [interactions, items] in trained
+        if not is_done and not _run(
+            settings, "train", interactions, *(["--items", items] if items else [])
+        ):
+            return False
+        with database.transaction() as connection:
+            put_document(connection, "configured_files", [interactions, items])
+    return True
+
+
+def _run(settings: Settings, *arguments: str) -> bool:
+    with child(settings.home, *arguments) as process:
+        return process.wait() in (0, REJECTED_STATUS)

@@ -1,0 +1,1 @@
+"""Judge a new version or a new catalogue, and publish it."""

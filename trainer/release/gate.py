@@ -1,0 +1,123 @@
+"""Reasons not to replace the live model or catalogue. docs/operations.md explains each threshold.
+
+The data is compared, not the two models' lists, so a change of model or parameters passes. Nothing
+is scored here: quality is each version's own validation result.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from easerve.arrays import Array
+from easerve.catalogue.listing import Listing
+from easerve.registry.version import Version
+
+SMALLEST_SHARE = 0.8  # of the live model's likes
+SMALLEST_CATALOGUE = 0.5  # of its available items
+MOST_DAYS_LOST = 2
+SMALLEST_OVERLAP = 0.5  # of its likes, that are of items which the candidate has too
+LEAST_POPULARITY_LIKENESS = 0.3
+LEAST_NEIGHBOUR_LIKENESS = 0.2
+SMALLEST_QUALITY = 0.7
+PROBES, COMPARED_ITEMS, SAMPLED_LIKES = 100, 2000, 2_000_000
+
+
+def objections(candidate: Version, live: Version) -> list[str]:
+    return [*_size(candidate, live), *_likeness(candidate, live), *_quality(candidate, live)]
+
+
+def catalogue_objections(new: Listing, old: Listing) -> list[str]:
+    now, before = int(new.available.sum()), int(old.available.sum())
+    has_shrunk = now < SMALLEST_CATALOGUE * before
+    return [f"The available items shrank from {before:,} to {now:,}."] * has_shrunk
+
+
+def id_objections(new: Listing, old: Listing, live: Version) -> list[str]:
+    """For a listing that comes without new orders, and so has to fit the live model."""
+    likes = _likes(live).sum(0)
+    now, before = (
+        likes[
+            np.append(listing.listed | listing.offered, False)[listing.rows_of(live.listing.ids)]
+        ].sum()
+        / max(1, likes.sum())
+        for listing in (new, old)
+    )
+    reason = f"Only {now:.0%} of the live model's likes are of its items, against {before:.0%} now."
+    return [reason] * bool(now < SMALLEST_OVERLAP * before)
+
+
+def _size(candidate: Version, live: Version) -> Iterator[str]:
+    new, old = (version.manifest.counts["interactions"] for version in (candidate, live))
+    if new < SMALLEST_SHARE * old:
+        yield f"The data shrank from {old:,} likes to {new:,}."
+    newest, before = candidate.manifest.newest_interaction, live.manifest.newest_interaction
+    if newest and before and (days := (before - newest) / 86400) > MOST_DAYS_LOST:
+        yield f"The data ends {days:,.0f} days earlier than the live model's."
+
+
+def _likeness(candidate: Version, live: Version) -> Iterator[str]:
+    new, old = _likes(candidate), _likes(live)
+    places = candidate.listing.rows_of(live.listing.ids)
+    old_counts = old.sum(0)
+    new_counts = np.where(places >= 0, new.sum(0)[places], 0)
+    if (overlap := old_counts[new_counts > 0].sum() / old_counts.sum()) < SMALLEST_OVERLAP:
+        yield f"Only {overlap:.0%} of the live model's likes are of items in the new data."
+        return
+    shared = np.flatnonzero((old_counts > 0) & (places >= 0))
+    counts = np.sqrt(old_counts[shared]), np.sqrt(new_counts[shared])
+    # Where all items are about as popular, their order is noise and says nothing.
+    if counts[0].std() > 1 and (likeness := _correlations(*counts)) < LEAST_POPULARITY_LIKENESS:
+        yield f"Items' popularity is unlike the live model's (correlation {likeness:.2f})."
+    top = shared[np.argsort(-old_counts[shared], kind="stable")[:COMPARED_ITEMS]]
+    surprises = _surprises(old[:, top]), _surprises(new[:, places[top]])
+    if (
+        surprises[0].any()
+        and (likeness := _correlations(*surprises).mean()) < LEAST_NEIGHBOUR_LIKENESS
+    ):
+        yield f"Items' neighbours are unlike the live model's (correlation {likeness:.2f})."
+
+
+def _quality(candidate: Version, live: Version) -> Iterator[str]:
+    new, old = candidate.manifest.tuning, live.manifest.tuning
+    if not new or not old or new["split"] != old["split"]:
+        return
+    is_new = live.listing.rows_of(candidate.listing.ids) < 0
+    popularity = candidate.popularity
+    if popularity[is_new].sum() > popularity.sum() / 4:  # the two were judged on different things
+        return
+
+    def ndcg(tuning: dict[str, Any], name: str) -> dict[str, float]:
+        return tuning["reports"][name]["accuracy"]["ndcg@10"]
+
+    now, before = ndcg(new, "model"), ndcg(old, "model")
+    # A period that is harder to predict is harder for popularity too.
+    ease = min(
+        1, (ndcg(new, "popularity")["mean"] + 1e-9) / (ndcg(old, "popularity")["mean"] + 1e-9)
+    )
+    if now["mean"] + now["margin"] < SMALLEST_QUALITY * ease * (before["mean"] - before["margin"]):
+        yield f"NDCG@10 on validation fell from {before['mean']:.4f} to {now['mean']:.4f}."
+
+
+def _likes(version: Version) -> sparse.csr_array:
+    """Users are sorted by keyed hash, so the first of them are much the same in both models."""
+    histories = version.histories
+    users = min(len(histories), int(np.searchsorted(histories.offsets, SAMPLED_LIKES)))
+    first = histories.span(slice(0, users))
+    parts = (first.weights > 0).astype(np.float32), first.items.copy(), first.offsets
+    return sparse.csr_array(parts, shape=(users, len(version.listing)))
+
+
+def _surprises(likes: sparse.csr_array) -> Array:
+    """For the first items: how much more often they meet each item than popularity explains."""
+    met = (likes[:, :PROBES].T @ likes).toarray()
+    np.fill_diagonal(met, 0)
+    expected = np.outer(met.sum(1), likes.sum(0) / max(1, likes.sum()))
+    np.fill_diagonal(expected, 0)
+    return (met - expected) / np.sqrt(expected + 1)
+
+
+def _correlations(a: Array, b: Array) -> Array:
+    a, b = a - a.mean(-1, keepdims=True), b - b.mean(-1, keepdims=True)
+    return (a * b).sum(-1) / np.sqrt((a * a).sum(-1) * (b * b).sum(-1) + 1e-30)

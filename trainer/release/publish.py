@@ -1,0 +1,98 @@
+"""Assemble a model version and make it the current one."""
+
+from contextlib import suppress
+from dataclasses import asdict
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+import numpy as np
+
+from easerve.catalogue.tag_index import TagIndex
+from easerve.clock import newest
+from easerve.errors import CancelledError, EaserveError, RejectedError
+from easerve.registry.manifest import Manifest
+from easerve.registry.registry import Registry, version_name
+from easerve.registry.releases import Releases
+from easerve.registry.upgrade import origin_of
+from easerve.registry.version import MAIN, Version
+from easerve.state.database import Database
+from easerve.state.decisions import Attempt
+from easerve.state.jobs import Job
+from easerve.state.recipes import forget_recipes, record_recipe, without_folders
+from trainer.dataset.collected import Collected
+from trainer.dataset.dataset import Dataset
+from trainer.recipe import Recipe
+from trainer.tune.training import Fitted
+
+
+class Run(NamedTuple):
+    """Why a version is being trained."""
+
+    attempt: Attempt
+    job: Job | None = None
+    items_by_hand: bool = False  # its items file is the one that `easerve items load` named
+
+
+def assemble(
+    recipe: Recipe, data: Dataset, fitted: Fitted, collected: Collected, searched_on: int | None
+) -> Version:
+    now = datetime.now(UTC)
+    manifest = Manifest(
+        version=version_name(now),
+        trained_at=now,
+        sample=recipe.sample,
+        counts={
+            "users": len(data.histories),
+            "items": data.item_count,
+            "interactions": int(data.item_users.sum()),
+            "tags": sum(column.matrix.shape[0] for column in data.tags),
+        },
+        reading=[asdict(tally) for tally in data.tallies],
+        newest_interaction=newest(data.log.times) if data.clock == "timestamp" else None,
+        searched_on=searched_on or int(data.item_users.sum()),
+        last_event=collected.last_event,
+        event_weights=recipe.reading.event_weights(),
+        items_as_of=collected.read_at,
+        recipe=without_folders(recipe.stored()),
+        kind=fitted.kind,
+        solver=fitted.solver,
+        parameters=fitted.parameters,
+        metrics=fitted.tuning.metrics if fitted.tuning else {},
+        tuning=fitted.tuning.model_dump(mode="json") if fitted.tuning else None,
+    )
+    assert data.user_keys is not None
+    order = np.argsort(data.user_keys)
+    return Version(
+        manifest,
+        {MAIN: fitted.pipeline.scorer},
+        data.listing,
+        data.popularity,
+        data.excluded,
+        TagIndex.of(data.all_tags, data.popularity * (data.listing.listed | data.listing.offered)),
+        data.histories.take(order),
+        data.user_keys[order],
+    )
+
+
+def publish(
+    version: Version, recipe: Recipe, registry: Registry, database: Database, run: Run
+) -> Manifest:
+    """A rejected version is stored too, so that it can be looked at and promoted on purpose."""
+    manifest = registry.add(version)
+    try:
+        record_recipe(database, manifest.version, recipe.stored())
+        if manifest.rejected:
+            raise RejectedError(manifest.version, manifest.rejected)
+        origin = origin_of(manifest, database).model_copy(update={"by_hand": run.items_by_hand})
+        Releases(registry, database).publish(version, origin, run.attempt, run.job)
+        for old in registry.manifests():
+            if old.sample and not manifest.sample:  # nothing may lead back to the sample shop
+                registry.remove(old.version)
+    except CancelledError:
+        registry.remove(manifest.version)
+        raise
+    finally:
+        with suppress(EaserveError, OSError):
+            registry.prune()
+            forget_recipes(database, registry.versions())
+    return manifest
