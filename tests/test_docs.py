@@ -20,7 +20,7 @@ from trainer.pipeline import train
 from trainer.sample import write_sample
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def blocks(language, *pages):
@@ -62,7 +62,7 @@ def test_the_commands(shop):
         for line in lines
         if re.match("easerve (?!serve)", line)
     }
-    assert {words[0] for words in commands} == {"check", "train", "evaluate", "recommend"}
+    assert {words[0] for words in commands} == {"check", "train", "evaluate", "recommend", "items"}
     for words in commands:
         subprocess.run([*EASERVE, *words], check=True, capture_output=True)
 

@@ -22,7 +22,17 @@ _NUMERIC_DATE = (
     r"(?::(?P<second>\d\d(?:[.,]\d+)?))? ?(?P<half>[AP]M)? ?(?P<zone>\S*))?$"
 )
 # Hours from UTC. Where a name has several uses, this is the most common.
-_ZONES = {"": 0, "Z": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "BST": 1, "CET": 1, "CEST": 2}
+_ZONES: dict[str, float] = {
+    "": 0,
+    "Z": 0,
+    "UTC": 0,
+    "GMT": 0,
+    "WET": 0,
+    "WEST": 1,
+    "BST": 1,
+    "CET": 1,
+    "CEST": 2,
+}
 _ZONES |= {"MEZ": 1, "MESZ": 2, "EET": 2, "EEST": 3, "SAST": 2, "MSK": 3, "IST": 5.5, "SGT": 8}
 _ZONES |= {"HKT": 8, "AWST": 8, "JST": 9, "KST": 9, "ACST": 9.5, "ACDT": 10.5, "AEST": 10}
 _ZONES |= {"AEDT": 11, "NZST": 12, "NZDT": 13, "BRT": -3, "AST": -4, "ADT": -3, "EST": -5}
