@@ -27,6 +27,14 @@ from easerve.errors import SettingsError, describe_invalid
 AbsolutePath = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
 
 
+def is_url(location: str) -> bool:
+    return location.lower().startswith(("http://", "https://"))
+
+
+def _absolute(location: Any) -> str:
+    return str(location if is_url(str(location)) else Path(location).expanduser().absolute())
+
+
 def _split(names: Any) -> Any:
     return [n.strip() for n in names.split(",") if n.strip()] if isinstance(names, str) else names
 
@@ -43,6 +51,7 @@ def _is_cron(schedule: str) -> str:
     return schedule
 
 
+Location = Annotated[str, BeforeValidator(_absolute)]
 Names = Annotated[list[str], NoDecode, BeforeValidator(_split)]
 
 
@@ -77,8 +86,11 @@ class Settings(BaseSettings):
     cache_megabytes: int = Field(64, ge=0)
     solves_at_once: int = Field(2, ge=1)
     solve_seconds: float = Field(2, gt=0)
-    interactions: AbsolutePath | None = None
-    items: AbsolutePath | None = None
+    interactions: Location | None = Field(None, repr=False)
+    items: Location | None = Field(None, repr=False)
+    inventory: Location | None = Field(None, repr=False)
+    download_seconds: float = Field(600, gt=0)
+    download_megabytes: float = Field(2000, gt=0)
 
     @field_validator("redis_url")
     @classmethod

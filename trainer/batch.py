@@ -14,6 +14,7 @@ from easerve.activity.rule import histories_from
 from easerve.errors import SettingsError
 from easerve.model import Model
 from easerve.recommend.ranking import Lists
+from trainer.dataset.matching import matched
 from trainer.pool import Pool, local, ranked
 from trainer.progress import Progress
 from trainer.read.interactions import Interactions, read_interactions
@@ -38,9 +39,13 @@ def score_file(
         raise SettingsError("--out must end in .csv or .parquet.")
     if out.resolve() == Path(source).resolve():
         raise SettingsError("--out would overwrite the histories. Choose another file.")
+    trained_on = [
+        r["columns"]["item_id"] for r in model.manifest.reading if "item_id" in r["columns"]
+    ]
     trained = [f"{name}={weight}" for name, weight in model.manifest.event_weights.items()]
     reading = reading.model_copy(update={"event_weight": trained + reading.event_weight})
-    rows = read_interactions(source, reading, needs_likes=False)
+    rows = read_interactions(source, reading, needs_likes=False, item_columns=trained_on)
+    rows = matched(rows, model.catalogue.listing)
     progress.say("\n".join(map(str, rows.tallies)))
     histories = _known_histories(model, rows, progress)
     as_csv = out.suffix == ".csv"

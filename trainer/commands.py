@@ -34,9 +34,7 @@ items = App(name="items", help="Refresh the catalogue without training, or undo 
 
 
 def train(
-    interactions: str | None = None,
-    /,
-    *,
+    *interactions: str,
     reading: ReadingOptions = NO_READING,
     fitting: FittingOptions = NO_FITTING,
     force: bool = False,
@@ -47,8 +45,8 @@ def train(
     Parameters
     ----------
     interactions
-        A file with a user and an item on each row, a pattern of files, or a database URL.
-        Without one, the posted events alone are used.
+        Files with a user and an item on each row, a pattern of files, a URL or a database URL.
+        Without any, the posted events alone are used.
     force
         Replace the current model even if the gate objects.
     home
@@ -57,11 +55,11 @@ def train(
     from trainer import pipeline
 
     end_with_parent()
-    recipe = Recipe(interactions=interactions, reading=reading, fitting=fitting)
+    recipe = Recipe(interactions=_one_source(interactions), reading=reading, fitting=fitting)
     pipeline.train(recipe, load_settings(home=home), Terminal(), force)
 
 
-def check(interactions: str, /, *, reading: ReadingOptions = NO_READING) -> None:
+def check(*interactions: str, reading: ReadingOptions = NO_READING) -> None:
     """Show how the files would be read, without training.
 
     Parameters
@@ -73,11 +71,19 @@ def check(interactions: str, /, *, reading: ReadingOptions = NO_READING) -> None
     from trainer.dataset.summary import summary
     from trainer.models.parameters import MIN_USERS
 
-    data = load_dataset(located("interactions", interactions), reading)
+    if (source := _one_source(interactions)) is None:
+        raise SettingsError("Name a file of interactions to check.")
+    data = load_dataset(source, reading)
     print(*summary(data, MIN_USERS), sep="\n")
     print(
         "Fields:", ", ".join(f"{field.name} ({field.type})" for field in data.listing.items.schema)
     )
+
+
+def _one_source(locations: tuple[str, ...]) -> str | None:
+    if len(locations) > 1 and any("://" in location for location in locations):
+        raise SettingsError("Give several files, or one URL.")
+    return located("interactions", "\n".join(locations)) or None
 
 
 @items.command

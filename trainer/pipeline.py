@@ -26,6 +26,7 @@ from trainer.recipe import NO_ITEMS, Recipe
 from trainer.release.catalogue import current_listing
 from trainer.release.gate import catalogue_objections, objections
 from trainer.release.publish import Run, assemble, publish
+from trainer.source import HIDDEN
 from trainer.tune.plan import memory_for_rows
 from trainer.tune.training import Fitted, given_parameters, tune_and_fit
 
@@ -77,6 +78,14 @@ def _run(
     with progress.stage("Publishing"):
         manifest = publish(version, recipe, registry, database, run)
     _conclude(fitted, progress)
+    for purpose, location in (
+        ("INTERACTIONS", recipe.interactions),
+        ("ITEMS", recipe.reading.items),
+    ):
+        if HIDDEN in (location or "") and not getattr(settings, purpose.lower()):
+            progress.say(
+                f"A URL's secret is not stored. To retrain, set EASERVE_{purpose} to the URL."
+            )
     progress.say(f"Published {manifest.version} in {settings.home}")
     return manifest
 

@@ -55,7 +55,15 @@ class ItemsOptions(BaseModel):
     decimal: Literal["point", "comma"] | None = None
     """How to read 1,234, where no other number settles it."""
     encoding: str | None = None
-    """The text encoding, if it is not UTF-8, UTF-16 or Windows-1252."""
+    """The text encoding, such as cp1250, where it is not detected rightly."""
+    inventory: Annotated[str, BeforeValidator(partial(located, "inventory"))] | None = None
+    """Shopify's inventory export, for a shop with several locations."""
+    status: list[str] = []
+    """VALUE=MEANING for an unknown word: sold, cancelled, refunded, available or unavailable."""
+    skip_bad_rows: bool = False
+    """Go on even if more than 5% of a file's rows are unreadable."""
+    trust_quotes: bool = False
+    """Take a quoted cell of several lines as one cell, even if the lines look like rows."""
 
     @classmethod
     def among(cls, options: dict[str, Any]) -> "ItemsOptions":
@@ -66,11 +74,13 @@ class Reading(ItemsOptions):
     """How to understand the files."""
 
     items: Annotated[str, BeforeValidator(_items_location)] | None = None
-    """The catalogue: a file, pattern or database URL. Only its items are recommended."""
+    """The catalogue: a file, pattern, URL or database URL. Only its items are recommended."""
     query: str | None = None
     """The SQL that gives the interactions, when they come from a database URL."""
     exclude_item: list[str] = []
     """An id that is not a product, such as postage."""
+    include_item: list[str] = []
+    """An id that is a product, although it looks like a fee or a note."""
     window_days: float | None = Field(None, gt=0)
     """Use only this many days, back from the newest row."""
     event_weight: list[str] = []

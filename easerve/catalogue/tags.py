@@ -11,14 +11,16 @@ from scipy import sparse
 
 from easerve.arrays import Array, as_floats, as_mask
 from easerve.errors import SettingsError
-from easerve.names import name_key
+from easerve.names import name_key, names_people
 from easerve.text import mean_words, without_html
 
 NUMBER_BANDS = 10
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 # Shop systems' columns that say nothing about the product.
 _HOUSEKEEPING = (
     r"(variant|image|seo|google|tax|download|inventory|meta|included|backorders|published)(_|$)"
     r"|(status|in_stock|gift_card|visibility_in_catalog|option\d_name|attribute_\d+_name)$"
+    r"|(condition|identifier_exists|adult|veröffentlicht|sichtbarkeit_im_katalog)$"
 )
 
 
@@ -54,7 +56,9 @@ def tag_columns(items: pa.Table, weights: dict[str, float]) -> list[TagColumn]:
         filled = len(values) - values.null_count
         if not filled:
             continue
-        role = "text" if name == "title" and pa.types.is_string(values.type) else _role(values)
+        role = (
+            "text" if name == "title" and pa.types.is_string(values.type) else _role(name, values)
+        )
         is_usual = role not in ("number", "link") and not re.match(_HOUSEKEEPING, name)
         if (weight := asked.get(name_key(name), float(is_usual))) > 0:
             most = filled // 4 if role == "text" else filled
@@ -62,7 +66,7 @@ def tag_columns(items: pa.Table, weights: dict[str, float]) -> list[TagColumn]:
     return columns
 
 
-def _role(values: pa.Array) -> str:
+def _role(name: str, values: pa.Array) -> str:
     if pa.types.is_floating(values.type) or pa.types.is_timestamp(values.type):
         return "number"
     is_list = pa.types.is_list(values.type)
@@ -71,7 +75,10 @@ def _role(values: pa.Array) -> str:
         return "link"
     if is_list:
         return "list"
-    words = mean_words(text)
+    if names_people(name):
+        return "category"
+    unspaced = pc.mean(pc.count_substring_regex(text[:2000], _UNSPACED)).as_py() or 0
+    words = mean_words(text) + unspaced / 3
     mostly_distinct = pc.count_distinct(text).as_py() > len(text) / 2
     return "text" if words > 6 or (mostly_distinct and words > 1.5) else "category"
 
@@ -81,7 +88,7 @@ def tags_in(values: pa.Array, role: str) -> tuple[pa.Array, sparse.csr_array]:
     count = len(values)
     if role == "text":
         values = pc.replace_substring_regex(without_html(values), r"https?://\S+", "")
-        values = pc.split_pattern_regex(values, r"[^\pL\pM\pN]+")
+        values = pc.split_pattern_regex(_in_pairs(values), r"[^\pL\pM\pN]+")
     elif role == "number":
         values = _bands(values)
     if pa.types.is_list(values.type):
@@ -100,6 +107,24 @@ def tags_in(values: pa.Array, role: str) -> tuple[pa.Array, sparse.csr_array]:
     )
     matrix.data[:] = 1
     return coded.dictionary, matrix
+
+
+def _in_pairs(values: pa.Array) -> pa.Array:
+    """Where a script has no spaces, each two neighbouring characters stand for a word."""
+    marked = pc.match_substring_regex(values, _UNSPACED).fill_null(False)
+    if not marked.true_count:
+        return values
+    texts = pc.utf8_normalize(values.filter(marked), "NFKC")
+    texts = pc.replace_substring_regex(texts, f"({_UNSPACED}+)", "\x1f\\1\x1f")
+    paired = [
+        " ".join(
+            part[k : k + 2] if place % 2 else part
+            for place, part in enumerate(text.split("\x1f"))
+            for k in range(max(1, len(part) - 1) if place % 2 else 1)
+        )
+        for text in texts.to_pylist()
+    ]
+    return pc.replace_with_mask(values, marked, pa.array(paired, pa.string()))
 
 
 def _bands(values: pa.Array) -> pa.Array:

@@ -9,15 +9,19 @@ from easerve.state.database import Database
 from easerve.state.tables import recipes
 
 StoredRecipe: TypeAlias = dict[str, Any]
-_LOCATIONS = ((None, "interactions"), ("reading", "items"), ("reading", "user_weights"))
+_LOCATIONS = (
+    (None, "interactions"),
+    *(("reading", name) for name in ("items", "inventory", "user_weights")),
+    ("items_options", "inventory"),
+)
 
 
 def without_folders(recipe: StoredRecipe) -> StoredRecipe:
     """The copy for a manifest, which may travel to other machines."""
     copy = _copy(recipe)
     for section, name in _LOCATIONS:
-        part = copy[section] if section else copy
-        part[name] = _file_name(part[name])
+        if name in (part := _section(copy, section)):
+            part[name] = _file_name(part[name])
     copy["fitting"].pop("scheduler", None)
     return copy
 
@@ -43,10 +47,8 @@ def recipe_of(database: Database, version: str, in_manifest: StoredRecipe) -> St
     recipe = _copy(in_manifest)
     for other in recorded.values():
         for section, name in _LOCATIONS:
-            own, known, wanted = (
-                r[section] if section else r for r in (recipe, other, in_manifest)
-            )
-            if wanted[name] == _file_name(known[name]):
+            own, known, wanted = (_section(r, section) for r in (recipe, other, in_manifest))
+            if wanted.get(name) and wanted[name] == _file_name(known.get(name)):
                 own[name] = known[name]
         recipe["fitting"]["scheduler"] = other["fitting"].get("scheduler")
     return recipe
@@ -61,7 +63,11 @@ def recorded_recipes(database: Database) -> dict[str, StoredRecipe]:
 
 
 def _file_name(location: str | None) -> str | None:
-    return location and PurePath(location.partition("?")[0]).name
+    return location and "\n".join(PurePath(n.partition("?")[0]).name for n in location.splitlines())
+
+
+def _section(recipe: StoredRecipe, section: str | None) -> dict[str, Any]:
+    return (recipe.get(section) or {}) if section else recipe
 
 
 def _copy(recipe: StoredRecipe) -> StoredRecipe:

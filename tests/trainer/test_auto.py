@@ -124,7 +124,7 @@ def test_row_order_changes_nothing(shop):
 
 def test_popular_means_popular_now_and_a_trend_lifts_scores(shop):
     rows = [(f"old{n}", "tea-5", 1_600_000_000 + n) for n in range(1500)]
-    rows += [(f"new{n}", "tea-6", 1_800_000_000 + n) for n in range(900)]
+    rows += [(f"new{n}", "tea-6", 1_750_000_000 + n) for n in range(900)]
     shop.write_orders(shop.rows + rows)
     flat, trending = (shop.train("auto", trend=t, trend_span=0.1, l2=10) for t in (0, 1))
     assert ids(flat.recommend(limit=1)) == ["tea-6"]

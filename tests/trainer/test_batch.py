@@ -28,7 +28,7 @@ def test_a_file_gets_the_lists_that_the_service_gives(shop, tmp_path, name, read
 
 
 def test_only_the_latest_thousand_items_count_as_in_the_service(shop, tmp_path):
-    rows = [("long", f"filler-{n}", 1_800_000_000 + n) for n in range(1000)]
+    rows = [("long", f"filler-{n}", 1_750_000_000 + n) for n in range(1000)]
     shop.write_orders([*shop.rows, ("long", "tea-0", 1_700_000_000), *rows])
     score_file(shop.train("ease"), shop.orders, Reading(), 1, tmp_path / "out.csv", SILENT)
     first = pyarrow.csv.read_csv(tmp_path / "out.csv").to_pylist()[0]

@@ -88,3 +88,27 @@ def test_user_weights_come_from_a_file(shop, tmp_path):
     write_csv(path, [("user_id", "weight"), ("user0@example.com", -1)])
     with pytest.raises(DataError, match="line 2"):
         load_dataset(shop.orders, Reading(user_weights=path))
+
+
+def test_a_title_under_a_longer_name_and_authors_who_stay_whole(tmp_path):
+    authors = ["Ann Lee", "Ann Roy", "Bo Lee, Ann Lee", "Lee, Cy", "Di Lee"]
+    rows = [(n, "x", f"Book {n}", author) for n, author in enumerate(authors)]
+    path = write_csv(
+        tmp_path / "items.csv", [("ISBN", "SEO Title", "Book-Title", "Book-Author"), *rows]
+    )
+    items = read_items(str(path), Reading())[0].items
+    assert items["title"][1].as_py() == "Book 1"
+    (tags,) = (column for column in tag_columns(items, {}) if column.name == "book_author")
+    assert tags.matrix.toarray().tolist() == [[1, 0, 1, 0, 0]]
+    assert "lee, cy" in tags.tags.to_pylist()
+
+
+def test_titles_without_spaces_give_tags():
+    titles = [
+        "静岡の緑茶",
+        "緑茶ティーバッグ",
+        "有機緑茶500g",
+        *(chr(0x4E00 + n) * 3 for n in range(12)),
+    ]
+    (tags,) = tag_columns(pa.table({"item_id": titles, "title": titles}), {})
+    assert tags.matrix.indices.tolist() == [0, 1, 2]

@@ -1,5 +1,6 @@
 import gzip
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -68,6 +69,13 @@ FORMS = {
     "day first": dated("13.01.2024 10:00", "02.01.2024 15:30", "03.02.2024", "01.02.2024"),
     "month first": dated("1/13/24 10:00 AM", "1/2/24 3:30 PM", "2/3/24 12:00 AM", "2/1/24"),
     "zones": dated("2024-01-13 05:00:00 -0500", "2024-01-02T15:30Z", "2024-02-03", "2024/02/01"),
+    "seconds and milliseconds": dated(1705140000, 1704209400000, 1706918400, 1706745600000),
+    "digits only": dated(20240113100000, 20240102153000, 20240203000000, 20240201000000),
+    "named zones": dated(
+        "2024-01-13 02:00 PST", "Jan 2 2024 10:30 EST", "2024-02-03 01:00 CET", "2024-02-01"
+    ),
+    "the header again": CLEAN + CLEAN.partition("\n")[0],
+    "other ratings": CLEAN.replace("rating", "Book-Rating"),
     "month names": dated("13 Jan 2024 10:00", "Jan 2 2024 3:30 pm", "03-Feb-2024", "1 Feb 2024"),
 }
 
@@ -185,3 +193,65 @@ def test_an_unknown_event_among_others_stops_the_run_with_the_option_to_paste(re
 def test_a_weight_of_zero_for_views_cancels_no_purchase(read):
     content = "user_id,item_id,event,position\nu,a,purchase,1\nu,a,view,2\nu,b,view,3\n"
     assert histories(read(content, event_weight=["view=0"])) == {"u": [("a", 1, 2), ("b", 0, 3)]}
+
+
+def test_the_summary_has_the_dates_the_future_and_the_unused_columns(read):
+    rows = "u,a,2024-01-02,web\nu,b,2024-03-04,app\nv,a,2024-01-09,web\nv,c,2961-01-01,web\n"
+    data = read("user_id,item_id,date,channel\n" + rows)
+    assert data.listing.ids.to_pylist() == ["a", "b"]
+    for line in (
+        "not used: channel",
+        "1 dated in the future (line 5)",
+        "from 2024-01-02 to 2024-03-04",
+    ):
+        assert line in str(data.tallies[0])
+
+
+def rated(name, values):
+    rows = (f"u{n % 7},i{n % 5},{values[n % len(values)]}\n" for n in range(35))
+    return f"user_id,item_id,{name}\n" + "".join(rows)
+
+
+def test_a_column_that_could_be_ratings_stops_the_run(read):
+    with pytest.raises(DataError, match="--column rating=Feedback"):
+        read(rated("Feedback", [1, 5, 9]))
+    assert read(rated("Feedback", [1, 5, 9]), column=["rating=Feedback"]).item_users.sum() == 11
+    assert read(rated("Feedback", [1, 5, 9]), column=["rating=none"]).item_users.sum() == 35
+    assert read(rated("aisle", range(5))).item_users.sum() == 35  # it belongs to the item
+
+
+def test_a_column_of_statuses_or_events_is_known_by_its_values(read):
+    assert read(rated("Zustand", ["Abgeschlossen", "Storniert"])).item_users.sum() == 18
+    assert set(read(rated("behaviour", ["pv", "buy"])).log.weights) == {np.float32(0.2), 1}
+
+
+@pytest.mark.parametrize("name", ["visits", "Play count", "hours"])
+def test_more_visits_are_a_stronger_like(read, name):
+    found = histories(read(f"user_id,item_id,{name}\nu,a,1\nu,b,8\nu,c,60\nu,d,0\n"))["u"]
+    once, some, many, never = (weight for _, weight, _ in found)
+    assert 0 == never < once < some < many == 1
+
+
+@pytest.mark.parametrize(
+    ("encoding", "title"),
+    [
+        ("cp1251", "Зелёный чай"),
+        ("cp1250", "Żółta herbata świeża"),
+        ("cp1252", "Café crème"),
+        ("gbk", "绿茶自行车"),
+    ],
+)
+def test_a_few_words_in_a_legacy_encoding_are_read_right(read, encoding, title):
+    rows = "".join(f"u{n},i{n},{'Mug' if n else title}\n" for n in range(200))
+    data = read(f"user_id,item_id,title\n{rows}".encode(encoding))
+    assert data.listing.items["title"][0].as_py() == title
+
+
+def test_many_bad_rows_can_be_skipped_on_purpose_and_every_files_errors_come_at_once(
+    read, tmp_path
+):
+    content = CLEAN + "bob,1,5,never\n" * 5
+    (tmp_path / "items.csv").write_text("what,title\n1,a\n")
+    with pytest.raises(DataError, match=r"(?s)--skip-bad-rows.*items.csv has no item_id"):
+        read(content, items="items.csv")
+    assert histories(read(content, skip_bad_rows=True)) == EXPECTED

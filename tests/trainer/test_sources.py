@@ -4,6 +4,7 @@ import csv
 import gzip
 import json
 import os
+import zipfile
 from datetime import datetime
 
 import openpyxl
@@ -87,3 +88,39 @@ def test_postgresql_and_its_password_is_stored_nowhere(tmp_path, monkeypatch):
         del os.environ["EASERVE_INTERACTIONS_PASSWORD"]
         with pytest.raises(DataError, match="read from EASERVE_INTERACTIONS_PASSWORD"):
             train(recipe, Settings(home=tmp_path))
+
+
+@pytest.mark.parametrize("wrap", [lambda rows: rows, lambda rows: {"count": 4, "ratings": rows}])
+@pytest.mark.parametrize("indent", [None, 2])
+def test_a_json_array(tmp_path, wrap, indent):
+    records = [dict(zip(HEADER, row, strict=True)) for row in ROWS]
+    (tmp_path / "a.json").write_text(json.dumps(wrap(records), default=str, indent=indent))
+    assert histories(load_dataset(tmp_path / "a.json", Reading())) == EXPECTED
+
+
+def test_a_zip_as_a_mac_makes_it(tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("export/orders.csv", CLEAN)
+        archive.writestr("__MACOSX/export/._orders.csv", b"\0\5")
+    assert histories(load_dataset(tmp_path / "a.zip", Reading())) == EXPECTED
+
+
+def test_each_file_may_hold_one_kind_of_event(tmp_path):
+    (tmp_path / "log-product_views.csv").write_text("user_id,item_id\nu,a\nu,b\nu,c\n")
+    (tmp_path / "log-add_to_carts.csv").write_text("user_id,item_id\nu,b\n")
+    (tmp_path / "log-orders-2024.csv").write_text("user_id,item_id,quantity\nu,c,2\n")
+    expected = {"u": [("a", pytest.approx(0.2), 0), ("b", 0.5, 0), ("c", 1, 0)]}
+    assert histories(load_dataset(tmp_path / "log-*", Reading())) == expected
+    (tmp_path / "log-shares.csv").write_text("user_id,item_id\nu,d\n")
+    with pytest.raises(DataError, match="--event-weight log-shares=0"):
+        load_dataset(tmp_path / "log-*", Reading())
+    assert (
+        histories(load_dataset(tmp_path / "log-*", Reading(event_weight=["log-shares=0"])))
+        == expected
+    )
+
+
+def test_several_files_can_be_named_and_are_retrained_on(shop, tmp_path):
+    (tmp_path / "views.csv").write_text("user_id,item_id,timestamp\nnew,tea-0,1700000000\n")
+    assert not shop.command("train", shop.orders, "views.csv")
+    assert shop.retrain().counts["users"] == 91

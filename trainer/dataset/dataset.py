@@ -31,7 +31,8 @@ class Dataset:
     excluded: Array = field(default_factory=lambda: np.empty(0, np.int32))
     tallies: list[Tally] = field(default_factory=list)
     user_keys: Array | None = None
-    matched: tuple[int, int] | None = None  # the interactions' item ids in the items file, and all
+    left_out: Array = field(default_factory=lambda: np.empty(0, np.int32))  # excluded unasked
+    unlisted: Array | None = None  # the interactions' items that the items file lacks
 
     @property
     def item_count(self) -> int:

@@ -1,12 +1,15 @@
 """Read the files, and join them to what the service has collected."""
 
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from easerve.arrays import Array
+from easerve.activity.histories import Histories
+from easerve.arrays import Array, spans
 from easerve.catalogue.catalogue import Catalogue
 from easerve.catalogue.edits import after_load
 from easerve.catalogue.listing import Listing
@@ -14,12 +17,14 @@ from easerve.catalogue.tags import tag_columns
 from easerve.errors import DataError
 from trainer.dataset.collected import Collected
 from trainer.dataset.dataset import Dataset
-from trainer.read.fields import settled_numbers
+from trainer.dataset.matching import matched
+from trainer.dataset.non_products import non_products
 from trainer.read.interactions import Interactions, read_interactions
-from trainer.read.items import read_items, read_user_weights
+from trainer.read.items import open_items
+from trainer.read.problems import Problems
 from trainer.read.tally import Tally
+from trainer.read.user_weights import read_user_weights
 from trainer.recipe import NO_ITEMS, ItemsOptions, Reading, named_numbers
-from trainer.source import Source
 
 NO_FILE = Listing(pa.table({"item_id": pa.array([], pa.string())}), *np.empty((2, 0), bool))
 
@@ -32,18 +37,20 @@ def load_dataset(
     items_options: ItemsOptions | None = None,
 ) -> Dataset:
     column_weights = named_numbers("--column-weight", reading.column_weight)
-    in_file, item_tallies = NO_FILE, list[Tally]()
-    if reading.items and reading.items != NO_ITEMS:
-        in_file, item_tallies = read_items(reading.items, items_options or reading)
-    lacking = [name for name in ("title", "price") if name not in in_file.items.column_names]
-    rows, keys = None, None
-    if location is not None:
-        rows = read_interactions(location, reading, memory=memory, describing=lacking)
+    rows, in_file, item_tallies, weights = _read(
+        location, reading, memory, items_options or reading
+    )
+    sold, keys = pa.table({"item_id": in_file.ids[:0]}), None
+    if rows:
+        rows = matched(rows, in_file)
+        sold = pa.table({"item_id": rows.item_ids} | rows.described)
     if collected:
         rows, keys = collected.joined(rows, reading.event_weights())
     assert rows is not None
 
-    listing = in_file.with_sales(_sales(rows, reading))
+    # What only erased users bought is left out, and what only events name is added.
+    sold = sold.filter(pc.is_in(sold["item_id"], rows.item_ids))
+    listing = in_file.with_sales(sold).including(rows.item_ids)
     if in_file is NO_FILE:
         listing = replace(listing, offered=np.ones(len(listing), bool))
     edits = collected.edits if collected else {}
@@ -56,8 +63,8 @@ def load_dataset(
             f"{item_tallies[0].source} (such as {in_file.ids[0].as_py()!r}). "
             "Both must use the same ids."
         )
-    excluded = listing.rows_of(pa.array(reading.exclude_item, pa.string()))
-    excluded, log = excluded[excluded >= 0], rows.log(numbers)
+    log = rows.log(numbers)
+    excluded, left_out = _excluded(listing, log, rows, reading, sold["item_id"], added)
     if len(excluded):
         log.weights[np.isin(log.items, excluded, kind="table")] = 0
 
@@ -75,30 +82,73 @@ def load_dataset(
         log=log,
         clock=rows.clock,
         tags=[column for column in tags if column.matrix.nnz],
-        user_weights=_user_weights(rows, reading),
+        user_weights=_user_weights(rows, weights),
         all_tags=tags,
         excluded=excluded,
+        left_out=left_out,
         tallies=rows.tallies + item_tallies,
         user_keys=keys,
-        matched=(int(listing.listed[numbers].sum()), len(numbers)) if item_tallies else None,
+        unlisted=np.unique(numbers[~listing.listed[numbers]]) if item_tallies else None,
     )
 
 
-def _sales(rows: Interactions, reading: Reading) -> pa.Table:
-    """The items of the orders, with the title and the price that the orders give them."""
-    columns = {"item_id": rows.item_ids}
-    for name, by_id in rows.described.items():
-        cells = pa.array(map(by_id.get, rows.item_ids.to_pylist()), pa.string())
-        if name == "price":
-            prices = settled_numbers(cells, "The price column", reading.decimal)
-            cells = pa.array(prices, from_pandas=True)
-        columns[name] = cells
-    return pa.table(columns)
-
-
-def _user_weights(rows: Interactions, reading: Reading) -> Array:
-    weights = np.ones(len(rows.user_ids), np.float32)
+def _read(
+    location: str | Path | None, reading: Reading, memory: float, options: ItemsOptions
+) -> tuple[Interactions | None, Listing, list[Tally], dict[str, float]]:
+    """Every file, so that one run names what is wrong with each."""
+    problems, rows, file, weights = Problems(), None, None, {}
+    in_file, tallies = NO_FILE, list[Tally]()
+    with ExitStack() as stack:
+        if reading.items and reading.items != NO_ITEMS:
+            with problems.noted():
+                file = stack.enter_context(open_items(reading.items, options))
+        if location is not None:
+            with problems.noted():
+                rows = read_interactions(
+                    location,
+                    reading,
+                    memory=memory,
+                    describing=[
+                        name for name in ("title", "price") if not file or file.lacks(name)
+                    ],
+                    item_columns=file.columns if file else (),
+                )
+        if file:
+            with problems.noted():
+                in_file, tallies = file.read(
+                    rows.tallies[0].columns.get("item_id") if rows else None
+                )
     if reading.user_weights:
-        given = read_user_weights(Source(str(reading.user_weights)), reading)
-        weights[:] = [given.get(user_id, 1) for user_id in rows.user_ids.to_pylist()]
-    return weights
+        with problems.noted():
+            weights = read_user_weights(reading)
+    problems.stop()
+    return rows, in_file, tallies, weights
+
+
+def _excluded(
+    listing: Listing,
+    log: Histories,
+    rows: Interactions,
+    reading: Reading,
+    sold: pa.Array,
+    added: list[str],
+) -> tuple[Array, Array]:
+    """All rows that are left out, and those of them that the user did not name."""
+    named, kept = (
+        listing.rows_of(pa.array(ids, pa.string()))
+        for ids in (reading.exclude_item, reading.include_item + added)
+    )
+    is_order_export = bool(rows.tallies[0].columns.keys() & {"order_id", "price", "quantity"})
+    likes = np.zeros(len(listing), np.int64)
+    for part in spans(len(log.items), 2**20):  # in pieces, since bincount copies what it counts
+        likes += np.bincount(log.items[part][log.weights[part] > 0], minlength=len(listing))
+    found = np.setdiff1d(
+        non_products(listing, likes, is_order_export, sold), np.append(named, kept)
+    )
+    return np.union1d(named[named >= 0], found), found[np.argsort(-likes[found], kind="stable")]
+
+
+def _user_weights(rows: Interactions, given: dict[str, float]) -> Array:
+    if not given:
+        return np.ones(len(rows.user_ids), np.float32)
+    return np.array([given.get(user_id, 1) for user_id in rows.user_ids.to_pylist()], np.float32)

@@ -4,23 +4,23 @@ import shlex
 from collections.abc import Iterator
 
 import numpy as np
-import pyarrow.compute as pc
 
-from easerve.arrays import as_mask
 from trainer.dataset.dataset import Dataset
 
-_NOT_A_PRODUCT = (
-    r"(?i)^(\S+[ _-]){0,3}(postage|shipping|delivery|carriage|fees?|charges?|discount|commission"
-    r"|samples|donation|tip|debt)$|^manual$|gift.?(card|voucher|certificate)|\bvoucher"
-)
 MOST_NAMED = 20
 
 
 def summary(data: Dataset, min_users: int) -> Iterator[str]:
     yield from map(str, data.tallies)
     yield f"{len(data.log):,} users, {data.item_count:,} items, {data.item_users.sum():,} likes"
-    if data.matched:
-        yield "{:,} of the interactions' {:,} item ids are in the items file.".format(*data.matched)
+    if data.unlisted is not None and len(data.unlisted):
+        share = data.item_users[data.unlisted].sum() / max(1, data.item_users.sum())
+        most_liked = data.unlisted[np.argsort(-data.item_users[data.unlisted], kind="stable")[:5]]
+        examples = ", ".join(map(repr, data.listing.ids.take(most_liked).to_pylist()))
+        yield (
+            f"{len(data.unlisted):,} item ids, with {share:.0%} of the likes, are not in the items "
+            f"file, such as {examples}."
+        )
     if unavailable := (~data.available).sum():
         yield f"{unavailable:,} items are unlisted, unpublished, out of stock or excluded."
     for column in data.tags:
@@ -30,18 +30,11 @@ def summary(data: Dataset, min_users: int) -> Iterator[str]:
             f"{rare:,} items have fewer than {min_users} users (min_users) "
             "and take part through their tags only."
         )
-    yield from _likely_non_products(data)
-
-
-def _likely_non_products(data: Dataset) -> Iterator[str]:
-    items = data.listing.items
-    ids = items["item_id"]
-    names = pc.coalesce(items["title"], ids) if "title" in items.column_names else ids
-    likely = np.flatnonzero(
-        as_mask(pc.match_substring_regex(names, _NOT_A_PRODUCT)) & data.available
-    )
-    likely = likely[np.argsort(-data.item_users[likely], kind="stable")][:MOST_NAMED]
-    if len(likely):
-        found = ", ".join(f"{ids[item]} ({names[item]})" for item in likely)
-        yield f"These may not be products: {found}. To leave them out, add:"
-        yield "  " + " ".join(f"--exclude-item={shlex.quote(ids[item].as_py())}" for item in likely)
+    if len(data.left_out):
+        shown = data.listing.items.take(data.left_out[:MOST_NAMED]).to_pylist()
+        named = ", ".join(f"{i['item_id']} ({i.get('title') or 'no title'})" for i in shown)
+        more = ", ..." * (len(data.left_out) > MOST_NAMED)
+        yield (
+            f"{len(data.left_out):,} are left out as fees, vouchers or notes without a price: "
+            f"{named}{more}. To bring one back: --include-item={shlex.quote(shown[0]['item_id'])}"
+        )

@@ -10,6 +10,7 @@ from easerve.activity.rule import histories_from
 from easerve.arrays import Array, offsets_of, places_in
 from easerve.errors import SettingsError
 from trainer.dataset.dataset import Dataset
+from trainer.dataset.matching import matched
 from trainer.evaluate.metrics import holds
 from trainer.read.interactions import read_interactions
 from trainer.recipe import Method, Reading
@@ -36,7 +37,9 @@ class Split:
 
 def from_file(train: Dataset, test: Path, reading: Reading) -> Split:
     """Users that only the test file has get an empty history, and items count as misses."""
-    rows = read_interactions(test, reading.model_copy(update={"query": None}))
+    named = [tally.columns["item_id"] for tally in train.tallies if "item_id" in tally.columns]
+    rows = read_interactions(test, reading.model_copy(update={"query": None}), item_columns=named)
+    rows = matched(rows, train.listing)
     items = train.listing.rows_of(rows.item_ids)
     items = np.where(items < 0, train.item_count + np.arange(len(items)), items).astype(np.int32)
     log = rows.log(items)

@@ -8,17 +8,20 @@ from easerve.settings import Settings
 from easerve.state.database import Database
 from easerve.state.documents import get_document, put_document
 from easerve.state.recipes import recorded_recipes
-from trainer.read.sources import files_of
-from trainer.source import Source
+from trainer.read.formats.sources import files_of
+from trainer.source import Source, located
+
+PURPOSES = ("interactions", "items", "inventory")
 
 
 def train_first(settings: Settings) -> bool:
     """False if training failed. A restart repeats nothing, so it undoes no later decision."""
-    interactions, items = (
-        str(path) if path else None for path in (settings.interactions, settings.items)
+    interactions, items, inventory = (
+        (given := getattr(settings, purpose)) and located(purpose, given) for purpose in PURPOSES
     )
-    for path in filter(None, (interactions, items)):
-        files_of(Source(path))
+    for source in map(Source, filter(None, (interactions, items, inventory))):
+        if not source.is_url:
+            files_of(source)
     if items and not interactions:
         raise SettingsError("EASERVE_ITEMS is set, so EASERVE_INTERACTIONS must be too.")
     has_model = Registry(settings).current() is not None
@@ -30,9 +33,8 @@ def train_first(settings: Settings) -> bool:
             done = get_document(connection, "configured_files")
         trained = [done] if done else [[r["interactions"], r["reading"]["items"]] for r in recipes]
         is_done = has_model and [interactions, items] in trained
-        if not is_done and not _run(
-            settings, "train", interactions, *(["--items", items] if items else [])
-        ):
+        named = [f"--{n}={v}" for n, v in (("items", items), ("inventory", inventory)) if v]
+        if not is_done and not _run(settings, "train", interactions, *named):
             return False
         with database.transaction() as connection:
             put_document(connection, "configured_files", [interactions, items])

@@ -69,3 +69,10 @@ def totals(cells: pa.RecordBatch, filled: Array) -> Array:
         if name != "title" and not pa.types.is_nested(column.type):
             found[last] |= as_mask(pc.match_substring_regex(text(column), _TOTAL))
     return found
+
+
+def without_currency(cells: pa.Array) -> pa.Array:
+    """`12.99 USD` and `kr. 49,00` as plain numbers."""
+    if is_number(cells.type):
+        return cells
+    return pc.replace_substring_regex(text(cells), r"^\pL{1,4}\.?\s*|\s*\pL{1,4}\.?$|[.,]-$", "")

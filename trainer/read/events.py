@@ -1,5 +1,6 @@
 """The names in an event column: what each means, and how often it occurs."""
 
+import re
 import shlex
 from collections import Counter
 
@@ -14,6 +15,35 @@ from trainer.read.ids import coded
 
 BLANK = "(blank)"
 MOST_NAMES = 200
+
+
+def events_of_files(has_column: dict[str, bool], weights: EventWeights) -> dict[str, str]:
+    """For files without an event column, such as `views.csv` beside `orders.csv`: each one's event.
+
+    None has any where nothing says that they differ.
+    """
+    events = {}
+    for name in (name for name, has in has_column.items() if not has):
+        stem = name.partition(".")[0]
+        words = re.findall(r"[^\W\d_]+", stem)
+        runs = (
+            "_".join(words[a:b])
+            for size in (4, 3, 2, 1)
+            for a, b in enumerate(range(size, len(words) + 1))
+        )
+        forms = [
+            stem,
+            *(
+                form
+                for run in runs
+                for form in (run, run.removesuffix("s"), run.removesuffix("es"))
+            ),
+        ]
+        known = [(form, meaning) for form in forms if (meaning := meaning_of(form, weights))]
+        # In `order_returns`, the word that is no purchase decides.
+        events[name] = next((f for f, m in known if m.weight != 1), known[0][0] if known else stem)
+    differ = any((m := meaning_of(event, weights)) and m.weight != 1 for event in events.values())
+    return events if len(has_column) > 1 and (differ or any(has_column.values())) else {}
 
 
 class EventNames:

@@ -6,6 +6,7 @@ import pyarrow.compute as pc
 
 from easerve.arrays import Array, as_mask, offsets_of
 from easerve.errors import DataError
+from easerve.names import names_people
 from easerve.text import mean_words, without_html
 from trainer.read import cells as cell
 from trainer.read.times import Times
@@ -16,11 +17,12 @@ _NOT_A_NUMBER = pa.array(["", "-", "n/a", "#n/a", "na", "nan", "null", "none"])
 _TRUE, _FALSE = ["true", "yes"], ["false", "no"]
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = rf"^(\d{{1,4}}[-/.]\d\d?[-/.]|\d\d?[- ]{_MONTH}[- ]|{_MONTH} \d\d?,? )\d{{2,4}}([T ,].*)?$"
+_COMMA = "\x1e"  # stands in for `\,`, a comma that separates nothing
 _MOSTLY = 0.9
 
 
 def typed(
-    cells: pa.Array, lines: Array, label: str, options: ItemsOptions, is_title: bool
+    cells: pa.Array, lines: Array, label: str, options: ItemsOptions, is_title: bool = False
 ) -> pa.Array:
     kind = cells.type
     if is_title and not pa.types.is_nested(kind):  # whatever it looks like, it is shown as it is
@@ -55,10 +57,13 @@ def typed(
         numbers = settled_numbers(values, label, options.decimal)
         if (~np.isnan(numbers[filled])).mean() >= _MOSTLY:
             return pa.array(numbers, from_pandas=True)
-    return (
-        _as_lists(values, label.lower().endswith(("tags", "categories", "genres", "keywords")))
-        or values
+    name = label.rpartition(", column ")[2]
+    if names_people(name):
+        return _as_people(values)
+    is_named_list = name.lower().endswith(
+        ("tags", "categories", "genres", "keywords", "kategorien")
     )
+    return _as_lists(values, is_named_list) or pc.replace_substring(values, "\\,", ",")
 
 
 def settled_numbers(values: pa.Array, label: str, decimal: str | None) -> Array:
@@ -78,6 +83,7 @@ def settled_numbers(values: pa.Array, label: str, decimal: str | None) -> Array:
 
 def _as_lists(values: pa.Array, is_named_list: bool) -> pa.Array | None:
     """Split on a separator if that gives short parts that recur, as prose and titles do not."""
+    values = pc.replace_substring(values, "\\,", _COMMA)
     for separator in LIST_SEPARATORS:
         if pc.mean(pc.match_substring_regex(values, separator).cast(pa.int8())).as_py() < 0.02:
             continue
@@ -94,8 +100,16 @@ def _as_lists(values: pa.Array, is_named_list: bool) -> pa.Array | None:
     return None
 
 
+def _as_people(values: pa.Array) -> pa.Array:
+    """`Gaiman, Neil` is one person, and `Neil Gaiman, Terry Pratchett` two."""
+    is_several = pc.match_substring_regex(values, r"^[^,]*\S \S[^,]*(, *[^,]*\S \S[^,]*)+$")
+    parted = pc.if_else(is_several, pc.replace_substring(values, ",", "|"), values)
+    lists = _clean_lists(pc.split_pattern_regex(parted, "[|;/]"))
+    return lists if (pc.max(pc.list_value_length(lists)).as_py() or 0) > 1 else values
+
+
 def _clean_lists(lists: pa.Array) -> pa.Array:
-    parts = cell.text(lists.flatten())
+    parts = pc.replace_substring(cell.text(lists.flatten()), _COMMA, ",")
     kept = ~cell.blank(parts)
     lengths = np.bincount(pc.list_parent_indices(lists).to_numpy()[kept], minlength=len(lists))
     offsets = pa.array(offsets_of(lengths), pa.int32())

@@ -1,5 +1,6 @@
 """Interactions: who, what, when, and how much of a like each row is."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,15 +8,25 @@ from typing import Any, Literal
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from easerve.activity.histories import Histories
 from easerve.activity.kinds import EventKind
 from easerve.activity.log import log_of
 from easerve.arrays import Array
 from easerve.clock import newest
-from trainer.read.roles import INTERACTION_NAMES, ColumnFinder
-from trainer.read.rows import Rows, roles_in
-from trainer.read.sources import open_tables
+from trainer.read import cells as cell
+from trainer.read.described import most_frequent, usual_prices
+from trainer.read.events import events_of_files
+from trainer.read.fields import settled_numbers
+from trainer.read.formats.sources import open_tables
+from trainer.read.formats.table import Table
+from trainer.read.ids import as_ids, renumbered
+from trainer.read.interaction_roles import roles_in
+from trainer.read.problems import Problems
+from trainer.read.roles import ColumnFinder
+from trainer.read.rows import BESIDE, Rows
+from trainer.read.shops import INTERACTION_NAMES
 from trainer.read.tally import Tally, check_together
 from trainer.recipe import Reading
 
@@ -27,15 +38,16 @@ class Interactions:
     """One entry for each usable row."""
 
     user_ids: pa.Array  # distinct and sorted; `users` points into it
-    item_ids: pa.Array
+    item_ids: pa.Array  # a SKU stands here once for each name that it was sold under
     users: Array
     items: Array
     weights: Array  # 0 for a dislike or a return
     times: Array
     kinds: Array
     clock: Clock
-    described: dict[str, dict[str, str]]  # for a field such as the title: each item's most frequent
+    described: dict[str, pa.Array]  # the title and the price of each of `item_ids`
     tallies: list[Tally]
+    item_names: pa.Array | None = None  # beside each of `item_ids`, or empty
 
     def log(self, item_numbers: Array) -> Histories:
         """With each of `item_ids` under the number given for it."""
@@ -66,14 +78,15 @@ def read_interactions(
     memory: float = np.inf,
     describing: Sequence[str] = (),
     needs_likes: bool = True,
+    item_columns: Sequence[str] = (),
 ) -> Interactions:
+    """`item_columns` are those of the items file, one of which may be the id here too."""
     finder = ColumnFinder(INTERACTION_NAMES, "--column", reading.column)
     finder.refuse_unknown_roles()
-    rows = Rows(reading, memory, describing)
-    for table in open_tables(reading.interactions_source(str(location)), finder, reading.encoding):
-        rows.add(table, roles_in(table, finder, reading))
+    with open_tables(reading.interactions_source(str(location)), finder, reading) as tables:
+        rows = _collected(tables, finder, reading, memory, describing, item_columns)
     if not sum(rows.counts):
-        check_together(rows.tallies)
+        check_together(rows.tallies, reading.skip_bad_rows)
     columns = rows.columns()
     skipping = _Skipping(rows, columns.pop("lines"))
     for role, values in columns.items():
@@ -81,29 +94,95 @@ def read_interactions(
     clock: Clock = "position" if "position" in columns else None
     clock = "timestamp" if "timestamp" in columns else clock
     times = columns.pop(clock) if clock else np.zeros(len(skipping.kept))
+    if clock == "timestamp":
+        future = times > time.time() + 86400
+        if 2 * future.sum() < len(times):  # if most are, the clock is in doubt, not the rows
+            skipping.drop("dated in the future", future)
     if reading.window_days and skipping.kept.any():
         if clock != "timestamp":
-            raise finder.missing(table, "timestamp")
+            raise finder.missing(tables[0], "timestamp")
         oldest = newest(times[skipping.kept]) - reading.window_days * 86400
         skipping.drop(f"over {reading.window_days:g} days old", times < oldest)
 
     present, weights, kinds = _meanings(columns, rows, reading, skipping)
     for tally, own in skipping.tables:
         tally.kept = int((skipping.kept if needs_likes else present)[own].sum())
-    check_together(rows.tallies)
+    check_together(rows.tallies, reading.skip_bad_rows)
     del skipping, columns
-    user_ids, users = rows.users.finish(present)
-    item_ids, items = rows.items.finish(present)
+    label = ", ".join(tally.source for tally in rows.tallies[:3])
+    user_ids, users = renumbered(*rows.users.finish(present), label)
+    lines, items = rows.items.finish(present)
+    parts = pc.extract_regex(lines, f"(?s)^(?P<id>[^{BESIDE}]*){BESIDE}?(?P<name>.*)")
+    item_ids, item_names = as_ids(parts.field("id"), label), parts.field("name")
     if not present.all():
         weights, times, kinds = weights[present], times[present], kinds[present]
-    described = {
-        role: dict(pair for _, pair in sorted((count, pair) for pair, count in counts.items()))
-        for role, counts in rows.described.items()
-        if counts
-    }
+    for tally in rows.tallies[-1:] if clock == "timestamp" else ():
+        first, last = (
+            np.datetime64(int(t), "s").astype("M8[D]") for t in (times.min(), times.max())
+        )
+        tally.notes.append(f"The dates run from {first} to {last}.")
+    described = _described(rows, present, items, times, len(item_ids), reading)
     return Interactions(
-        user_ids, item_ids, users, items, weights, times, kinds, clock, described, rows.tallies
+        user_ids,
+        item_ids,
+        users,
+        items,
+        weights,
+        times,
+        kinds,
+        clock,
+        described,
+        rows.tallies,
+        item_names,
     )
+
+
+def _collected(
+    tables: list[Table],
+    finder: ColumnFinder,
+    reading: Reading,
+    memory: float,
+    describing: Sequence[str],
+    item_columns: Sequence[str],
+) -> Rows:
+    problems, all_roles = Problems(), []
+    for table in tables:
+        with problems.noted():
+            all_roles.append(roles_in(table, finder, reading, item_columns))
+    problems.stop()
+    names = {t.name: "event" in roles for t, roles in zip(tables, all_roles, strict=True)}
+    events = (
+        {}
+        if "event" in finder.given and not any(names.values())
+        else events_of_files(names, reading.event_weights())
+    )
+    every = {role for roles in all_roles for role in roles} | ({"event"} if events else set())
+    rows = Rows(reading, memory, every, describing)
+    for table, roles in zip(tables, all_roles, strict=True):
+        with problems.noted():
+            rows.add(table, roles, events.get(table.name))
+    problems.stop()
+    return rows
+
+
+def _described(
+    rows: Rows, present: Array, items: Array, times: Array, item_count: int, reading: Reading
+) -> dict[str, pa.Array]:
+    described, priced = {}, np.zeros(len(items), bool)
+    if "price" in rows.described:
+        texts, numbers = rows.described["price"].finish(present)
+        prices = settled_numbers(cell.without_currency(texts), "The price column", reading.decimal)[
+            numbers
+        ]
+        described["price"], priced = usual_prices(items, prices, times, item_count), prices > 0
+    if "title" in rows.described:
+        titles, numbers = rows.described["title"].finish(present)
+        # A line at no price is often a warehouse note, such as `damaged`.
+        has_price = np.bincount(items[priced], minlength=item_count) > 0
+        told = ~cell.blank(titles)[numbers] & (priced | ~has_price[items])
+        chosen = most_frequent(items[told], pa.array(numbers[told]), times[told], item_count)
+        described = {"title": titles.take(chosen)} | described
+    return {name: values for name, values in described.items() if values.null_count < len(values)}
 
 
 def _partial_returns(rows: Rows, columns: dict[str, Array], kept: Array) -> Array:
@@ -150,5 +229,12 @@ def _meanings(
             highest = float(ratings.max(initial=0, where=skipping.kept & np.isfinite(ratings)))
             lowest = 0.8 * next((top for top in (1, 5, 10, 100) if highest <= top), highest)
         skipping.drop(f"rated under {lowest:g}: seen only", ratings < np.float32(lowest))
+    if "count" in columns:
+        # A like grows with the logarithm of its count, up to 1 for the highest twentieth.
+        strengths = np.log1p(
+            np.maximum(columns["count"], 0, where=skipping.kept, out=np.zeros(len(kinds), "f4"))
+        )
+        top = np.quantile(strengths[strengths > 0], 0.95) if strengths.any() else 1
+        weights = weights * np.minimum(strengths / np.float32(top), 1)
     kinds[~skipping.kept] = EventKind.DISLIKE
     return present, skipping.kept * weights, kinds

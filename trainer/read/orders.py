@@ -8,9 +8,10 @@ import pyarrow.compute as pc
 
 from easerve.arrays import Array, as_mask
 from trainer.read import cells as cell
-from trainer.read.table import BATCH_ROWS, Batch
+from trainer.read.formats.table import BATCH_ROWS, Batch
 
-USER_ROLES = ("user_id", "email", "session_id", "order_id")  # the first that a row has is its user
+# The first of these that a row has is its user.
+USER_ROLES = ("user_id", "email", "billing_email", "session_id", "order_id")
 _ORDER_LEVEL = (*USER_ROLES, "timestamp", "status", "cancelled")
 _NOBODY = pa.array(["", "guest", "anonymous", "null", "none", "nan", "n/a", "#n/a", "\\n"])
 
@@ -42,9 +43,9 @@ def users_of(cells: pa.RecordBatch) -> pa.Array:
     for role in roles:
         values = cell.text(cells[role])
         nobody = is_nobody(values)
-        if role == "user_id" and {"email", "order_id"} & set(roles):
-            nobody = pc.or_(nobody, pc.equal(values, "0"))  # WooCommerce's guest
-        elif role == "email":
+        if role == "user_id" and {"email", "billing_email", "order_id"} & set(roles):
+            nobody = pc.or_(nobody, pc.is_in(values, pa.array(["0", "0.0"])))  # a guest
+        elif role.endswith("email"):
             values = pc.utf8_lower(values)
         elif role != "user_id" and len(roles) > 1:
             values = pc.binary_join_element_wise(role.removesuffix("_id"), values, ":")

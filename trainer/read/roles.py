@@ -1,64 +1,18 @@
 """Which column plays which role."""
 
+import re
 from collections.abc import Sequence
 
 from easerve.errors import DataError, SettingsError
 from easerve.names import name_key
-from trainer.read.table import Table
+from trainer.read.formats.table import Table
+from trainer.read.shops.vocabulary import Names
 from trainer.recipe import named_values
 
-# Best first. The names in one string rank equally, so two of them in one file are a tie.
-Names = dict[str, tuple[str, ...]]
-_ITEM_ID = (
-    "itemid",
-    "productid movieid articleid contentid bookid trackid artistid stockcode productcode asin isbn",
-    "sku lineitemsku variantsku itemsku productsku",
+# A name that merely ends in a role's, such as `SEO Title` or `Average rating`.
+_ABOUT_SOMETHING_ELSE = (
+    r"seo|meta|sub|page|job|variant|option|categ|av(g|erage)|mean|content|age|mpaa|num"
 )
-_TITLE = ("title", "lineitemname productname itemname producttitle")
-INTERACTION_NAMES: Names = {
-    "user_id": (
-        "userid",
-        "customerid customeruserid clientid memberid accountid visitorid buyerid reviewerid",
-        "user customer customeruser customernumber customerno client uid",
-    ),
-    "email": ("email customeremail emailaddress", "billingemail emailbilling"),
-    "session_id": ("sessionid", "session usersession"),
-    "order_id": (
-        "orderid",
-        "ordernumber orderno invoiceno invoicenumber invoiceid transactionid basketid",
-        "order invoice",
-    ),
-    "item_id": (*_ITEM_ID, "item product", "variationid"),
-    "title": (*_TITLE, "description"),
-    "price": ("unitprice", "lineitemprice", "price"),
-    "timestamp": (
-        "timestamp",
-        "createdat orderdate invoicedate eventtime purchasedate datecreated datetime",
-        "date",
-        "time ts",
-    ),
-    "position": ("position",),
-    "rating": ("rating", "stars"),
-    "quantity": ("quantity lineitemquantity", "qty quantityrefund itemquantity"),
-    "event": ("event eventtype eventname", "action interaction"),
-    "status": ("financialstatus orderstatus", "status"),
-    "cancelled": ("cancelledat canceledat",),
-}
-ITEM_NAMES: Names = {
-    "item_id": (*_ITEM_ID, "id item product"),
-    "parent": ("handle urlhandle", "parent parentid parentsku", "itemgroupid"),
-    "title": (*_TITLE, "name"),
-    "image": ("image imageurl", "imagesrc productimageurl imagelink images"),
-    "price": ("price", "variantprice regularprice"),
-    "stock": ("stock", "variantinventoryqty inventoryquantity stockquantity inventory"),
-    "in_stock": ("instock", "stockstatus availability"),
-    "published": ("published publishedononlinestore", "available active"),
-    "status": ("status",),
-    "visibility": ("visibilityincatalog",),
-    "backorders": ("variantinventorypolicy continuesellingwhenoutofstock backordersallowed",),
-    "tracker": ("variantinventorytracker inventorytracker",),
-}
-WEIGHT_NAMES: Names = {"user_id": INTERACTION_NAMES["user_id"], "weight": ("weight",)}
 
 
 class ColumnFinder:
@@ -67,7 +21,9 @@ class ColumnFinder:
     def __init__(self, names: Names, option: str = "", assignments: Sequence[str] = ()) -> None:
         self._names, self.option = names, option
         self.given = named_values(option, list(assignments))
-        usual = {name for ranks in names.values() for rank in ranks for name in rank.split()}
+        usual = {
+            name for ranks in names.values() for rank in ranks.values() for name in rank.split()
+        }
         self._known = usual | {
             name_key(name) for name in self.given.values() if not name.isdecimal()
         }
@@ -85,7 +41,7 @@ class ColumnFinder:
 
     def usual(self, table: Table, role: str) -> list[list[str]]:
         """The columns with a usual name for the role, rank by rank."""
-        ranks = (rank.split() for rank in self._names.get(role, ()))
+        ranks = (rank.split() for rank in self._names.get(role, {}).values())
         return [[column for column in table.columns if name_key(column) in rank] for rank in ranks]
 
     def find(self, table: Table, role: str) -> str | None:
@@ -101,6 +57,16 @@ class ColumnFinder:
                 )
             if matches:
                 return matches[0]
+        names = " ".join(self._names.get(role, {}).values()).split()
+        endings = tuple(name[1:] for name in names if name.startswith("*"))
+        for column in table.columns:
+            key = name_key(column)
+            if (
+                column not in taken
+                and key.endswith(endings)
+                and not re.match(_ABOUT_SOMETHING_ELSE, key)
+            ):
+                return column
         return None
 
     def roles(self, table: Table) -> dict[str, str]:
@@ -133,29 +99,3 @@ class ColumnFinder:
 
 def listing(table: Table) -> str:
     return f"Its columns are: {', '.join(column[:40] for column in table.columns[:100])}."
-
-
-def header_among(rows: Sequence[Sequence[str]], finder: ColumnFinder) -> tuple[int, list[str]]:
-    """How many rows come before the data, and the columns' names.
-
-    The header is the row with the most known names; failing that, the first of the widest.
-    """
-    place = max(range(len(rows)), key=lambda r: (*_header_merit(rows[r], finder), -r))
-    if finder.by_position and finder.known_among(rows[place]) < 2:
-        return 0, _distinct_names([""] * max(map(len, rows)))
-    return place + 1, _distinct_names(rows[place])
-
-
-def _header_merit(row: Sequence[str], finder: ColumnFinder) -> tuple[int, int]:
-    return finder.known_among(row), sum(bool(cell.strip()) for cell in row)
-
-
-def _distinct_names(header: Sequence[str]) -> list[str]:
-    """A repeated name gains a `_`, so that it still ties."""
-    names: list[str] = []
-    for place, cell in enumerate(header, 1):
-        name = cell.strip() or f"column {place}"
-        while name in names:
-            name += "_"
-        names.append(name)
-    return names

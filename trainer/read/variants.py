@@ -11,8 +11,9 @@ from easerve.catalogue.listing import ALIASES
 from easerve.names import name_key
 from easerve.text import mean_words
 from trainer.read import cells as cell
+from trainer.read.shops.shopify import NO_OPTION, OPTIONS
 
-_SINGLE = ("title", "image")  # a product has one, whatever its variants say
+_SINGLE = ("title", "image", "images")  # a product has one, whatever its variants say
 
 
 @dataclass(frozen=True)
@@ -96,11 +97,11 @@ def _line_names(
     sources = np.where(titled, np.arange(len(titled)), donors[owners])
     titles = cell.text(rows[roles["title"]]).take(pa.array(sources, mask=sources < 0))
     names = titles
-    for number, joint in ((1, " - "), (2, " / "), (3, " / ")):
+    for key, joint in OPTIONS.items():
         for column in rows.column_names:
-            if name_key(column) == f"option{number}value":
+            if name_key(column) == key:
                 option = cell.text(rows[column])
                 longer = pc.binary_join_element_wise(names, option, joint)
-                names = pc.if_else(pc.is_in(option, pa.array(["", "Default Title"])), names, longer)
+                names = pc.if_else(pc.is_in(option, pa.array(["", NO_OPTION])), names, longer)
     has_sku = ~cell.blank(rows[roles["item_id"]]) if "item_id" in roles else np.zeros_like(titled)
     return [pc.if_else(has_sku, None, names)]

@@ -8,7 +8,7 @@ from easerve.catalogue.listing import Listing
 from easerve.errors import CatalogueError, CatalogueRejectedError, ModelError
 from easerve.registry.registry import Registry
 from easerve.registry.upgrade import ensure_catalogue
-from easerve.settings import Settings
+from easerve.settings import Settings, is_url
 from easerve.state.catalogue import Origin, Packed, load_listing, read_head, read_listing, undo_load
 from easerve.state.database import Database
 from easerve.state.decisions import Attempt
@@ -26,10 +26,10 @@ def load_items(
     with Database(settings) as database:
         old, origin = current_listing(registry, database)
         earlier = ItemsOptions.among(origin.reading if origin else {})
-        if "://" not in location:
+        if "://" not in location or is_url(location):
             earlier = earlier.model_copy(update={"items_query": None})
         options = earlier.model_copy(update=given.model_dump(exclude_defaults=True))
-        in_file, tallies = read_items(location, options)
+        in_file, tallies = read_items(location, options, _id_column(registry))
         progress.say("\n".join(map(str, tallies)))
         sold = (old or in_file).items.select(["item_id", *(old or in_file).from_orders])
         listing = in_file.with_sales(sold)
@@ -51,6 +51,14 @@ def load_items(
         f"Loaded {len(in_file):,} items, {listing.available.sum():,} of them available before any "
         "edit. Retraining reads this file from now on. To go back: easerve items undo"
     )
+
+
+def _id_column(registry: Registry) -> str | None:
+    """The name that the live model's orders gave their items' column."""
+    with suppress(ModelError):
+        if version := registry.current():
+            return registry.manifest(version).reading[0]["columns"].get("item_id")
+    return None
 
 
 def undo_items(settings: Settings, progress: Progress) -> None:

@@ -12,8 +12,8 @@ from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.pool import NullPool
 
 from easerve.errors import DataError
-from trainer.read.formats import as_array
-from trainer.read.table import BATCH_ROWS, Batch, Table, numbered
+from trainer.read.formats.records import as_array
+from trainer.read.formats.table import BATCH_ROWS, Batch, Table, numbered
 from trainer.source import Source
 
 

@@ -3,26 +3,27 @@
 import codecs
 import csv
 import io
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
-import chardet
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
 from easerve.arrays import as_mask
-from easerve.errors import DataError, SettingsError
-from trainer.read.roles import ColumnFinder, header_among
-from trainer.read.table import HEADER_WITHIN, Batch, Table
+from easerve.errors import DataError
+from trainer.read.formats.header import Recogniser, header_among
+from trainer.read.formats.quotes import check_quotes
+from trainer.read.formats.table import HEADER_WITHIN, Batch, Table
 
 SEPARATORS = (",", ";", "\t", "|", "::")
 _WHOLE_LINE = "\x1f"  # a separator that no file has
-ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
-HEAD_BYTES = 2**25
+_ESCAPED_QUOTE = re.compile(r'\\"[^,;\t|"\r\n]')
 
 
 @dataclass(frozen=True)
@@ -32,30 +33,42 @@ class _Layout:
     separator: str
     skipped_lines: int
     columns: list[str]
+    escapes: bool = False  # a quote inside a cell has a backslash before it
+    broken: tuple[int, ...] = ()
 
 
-def open_delimited(path: Path, finder: ColumnFinder, encoding: str | None) -> Table:
+def open_delimited(path: Path, finder: Recogniser, encoding: str, trust_quotes: bool) -> Table:
     with pa.input_stream(path) as stream:
-        head = stream.read(HEAD_BYTES)
-    encoding = (
-        encoding
-        or chardet.detect(head, max_bytes=HEAD_BYTES, include_encodings=ENCODINGS)["encoding"]
-    )
-    if encoding is None:
-        raise DataError(f"{path.name} is not text. Save it as CSV, xlsx or Parquet.")
-    try:
-        encoding = codecs.lookup(encoding).name.removesuffix("-sig")
-    except LookupError:
-        raise SettingsError(f"--encoding {encoding} is not a known encoding.") from None
-    text = head[: 2**17].decode(encoding, "replace").removeprefix("\ufeff")
+        text = stream.read(2**17 - 1).decode(encoding, "replace").removeprefix("\ufeff")
     if not text.strip():
         raise DataError(f"{path.name} is empty.")
-    layout = _find_header(path, encoding, text, finder)
-    batches = _split_lines if layout.separator == "::" else _batches
-    return Table(path.name, layout.columns, lambda wanted: batches(layout, wanted))
+    layout, notes = _find_header(path, encoding, text, finder), []
+    if layout.skipped_lines > 1:
+        notes.append(f"{layout.skipped_lines - 1:,} lines stand above the header.")
+    if layout.separator == "::":
+        return Table(path.name, layout.columns, partial(_split_lines, layout), tuple(notes))
+    if any(b'"' in block for block in _blocks(layout)):
+        escapes = len(_ESCAPED_QUOTE.findall(text)) > len(re.findall(r'[^,;\t|\\]""', text))
+        is_padded = text.count(layout.separator + " ") > 0.9 * text.count(layout.separator)
+        width = 2**40 if trust_quotes else len(layout.columns)
+        quoting = check_quotes(
+            path.name, _blocks(layout), layout.separator, width, is_padded, escapes
+        )
+        layout = replace(layout, escapes=escapes, broken=quoting.broken)
+        if quoting.continued:
+            notes.append(f"{quoting.continued:,} more lines go on with a cell in quotes.")
+    return Table(path.name, layout.columns, partial(_sound_batches, layout), tuple(notes))
 
 
-def _find_header(path: Path, encoding: str, text: str, finder: ColumnFinder) -> _Layout:
+def _blocks(layout: _Layout) -> Iterator[bytes]:
+    """As UTF-8, without a byte order mark."""
+    with pa.input_stream(layout.path) as raw:
+        stream = pa.transcoding_input_stream(raw, layout.encoding, "utf-8")
+        yield stream.read(2**22).removeprefix(codecs.BOM_UTF8)
+        yield from iter(partial(stream.read, 2**22), b"")
+
+
+def _find_header(path: Path, encoding: str, text: str, finder: Recogniser) -> _Layout:
     """The separator is the one that gives the best header or, without one, the widest rows."""
     options = []
     for separator in SEPARATORS:
@@ -87,6 +100,14 @@ def _split_lines(layout: _Layout, wanted: list[str]) -> Iterator[Batch]:
         yield Batch(pa.record_batch(cells).filter(whole), batch.lines[whole], broken)
 
 
+def _sound_batches(layout: _Layout, wanted: list[str]) -> Iterator[Batch]:
+    for batch in _batches(layout, wanted):
+        if layout.broken and (unsound := np.isin(batch.lines, layout.broken)).any():
+            broken = tuple(sorted((*batch.broken, *batch.lines[unsound])))
+            batch = Batch(batch.cells.filter(~unsound), batch.lines[~unsound], broken)
+        yield batch
+
+
 def _batches(layout: _Layout, wanted: list[str]) -> Iterator[Batch]:
     ragged: list[arrow_csv.InvalidRow] = []
 
@@ -107,6 +128,7 @@ def _batches(layout: _Layout, wanted: list[str]) -> Iterator[Batch]:
             arrow_csv.ParseOptions(
                 delimiter=layout.separator,
                 quote_char=layout.separator != _WHOLE_LINE and '"',
+                escape_char=layout.escapes and "\\",
                 newlines_in_values=True,
                 ignore_empty_lines=False,
                 invalid_row_handler=set_aside,
@@ -142,9 +164,7 @@ def _mended(ragged: list[arrow_csv.InvalidRow], layout: _Layout, wanted: list[st
     width = len(layout.columns)
     rows, lines, broken = [], [], []
     for row in ragged:
-        if row.text.count('"') % 2 and "\n" in row.text.strip():
-            raise DataError(f"{layout.path.name}, line {row.number}: a quote is never closed.")
-        cells = next(csv.reader([row.text], delimiter=layout.separator), [])
+        cells = next(csv.reader(io.StringIO(row.text, newline=""), delimiter=layout.separator), [])
         if "".join(cells[width:]).strip():
             broken.append(row.number)
         else:

@@ -10,6 +10,7 @@ import pyarrow as pa
 from easerve.arrays import Array
 
 BATCH_ROWS = 2**18
+SAMPLE_ROWS = 20_000
 HEADER_WITHIN = 50  # rows
 
 
@@ -24,6 +25,14 @@ class Table:
     name: str  # for messages
     columns: list[str]
     batches: Callable[[list[str]], Iterator[Batch]]
+    notes: tuple[str, ...] = ()  # on lines that are no rows, and on how the file was understood
+
+    def sample(self) -> pa.RecordBatch:
+        """The first rows, for judging columns by their values."""
+        for batch in self.batches(self.columns):
+            if len(batch.cells):
+                return batch.cells[:SAMPLE_ROWS]
+        return pa.record_batch({name: pa.array([], pa.string()) for name in self.columns})
 
 
 def numbered(batches: Iterator[pa.RecordBatch], first_line: int = 1) -> Iterator[Batch]:
