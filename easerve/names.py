@@ -1,11 +1,12 @@
 """Names of columns and events, as people spell them."""
 
 import re
+import unicodedata
 
 
 def name_key(name: str) -> str:
     """A name without case, spacing or punctuation, for comparing it with others."""
-    return re.sub(r"[\W_]+", "", name.casefold())
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFC", name).casefold())
 
 
 def names_people(column: str) -> bool:

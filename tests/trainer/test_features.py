@@ -112,3 +112,14 @@ def test_titles_without_spaces_give_tags():
     ]
     (tags,) = tag_columns(pa.table({"item_id": titles, "title": titles}), {})
     assert tags.matrix.indices.tolist() == [0, 1, 2]
+
+
+def test_a_date_as_a_spreadsheets_day_number_and_a_rule_under_the_rows(tmp_path):
+    (tmp_path / "items.csv").write_text("id,added,sold\na,45060,45060\n-----\n")
+    (item,) = read_items("items.csv", Reading())[0].items.to_pylist()
+    assert (f"{item['added']:%F}", item["sold"]) == ("2023-05-14", 45060)
+
+
+def test_json_as_python_writes_a_missing_number(tmp_path):
+    (tmp_path / "items.json").write_text('[{"id": "a", "price": NaN}, {"id": "b", "price": 2}]')
+    assert read_items("items.json", Reading())[0].items["price"].to_pylist() == [None, 2]

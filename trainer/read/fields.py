@@ -1,5 +1,7 @@
 """Give an item column its type: number, true or false, date, list or text."""
 
+import re
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -9,7 +11,7 @@ from easerve.errors import DataError
 from easerve.names import names_people
 from easerve.text import mean_words, without_html
 from trainer.read import cells as cell
-from trainer.read.times import Times
+from trainer.read.times import EXCEL_EPOCH, Times
 from trainer.recipe import ItemsOptions
 
 LIST_SEPARATORS = (r"\|", ";", "[>,]")
@@ -18,6 +20,7 @@ _TRUE, _FALSE = ["true", "yes"], ["false", "no"]
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = rf"^(\d{{1,4}}[-/.]\d\d?[-/.]|\d\d?[- ]{_MONTH}[- ]|{_MONTH} \d\d?,? )\d{{2,4}}([T ,].*)?$"
 _COMMA = "\x1e"  # stands in for `\,`, a comma that separates nothing
+_DATE_NAME = r"(?i)(^|[\W_])(date|added|created|updated|released?|launch(ed)?)([\W_](at|on))?$"
 _MOSTLY = 0.9
 
 
@@ -33,8 +36,9 @@ def typed(
         return pa.nulls(len(cells))
     if pa.types.is_nested(kind) or pa.types.is_binary(kind) or pa.types.is_large_binary(kind):
         return pa.nulls(len(cells))
+    name = label.rpartition(", column ")[2]
     if cell.is_number(kind):
-        return pa.array(cell.numbers(cells), from_pandas=True)
+        return _numbers_or_days(cell.numbers(cells), name)
     values = without_html(cell.text(cells))
     lower = pc.utf8_lower(values)
     filled = ~as_mask(pc.is_in(lower, _NOT_A_NUMBER))
@@ -50,20 +54,34 @@ def typed(
     if share(_DATE) >= _MOSTLY:
         times = Times(label, options.date_order)
         times.add(cells, lines)
-        seconds = pa.array(np.floor(times.settle()), from_pandas=True)
-        return seconds.cast(pa.int64()).cast(pa.timestamp("s", "UTC"))
+        return _dates(times.settle())
     # A leading zero or a long run of digits marks a code, which must stay as it is written.
     if share(r"^[^\pL]*\p{Nd}[^\pL]*([eE][-+]\d+)?$") >= _MOSTLY and not share(r"^0\d+$|^\d{16}"):
         numbers = settled_numbers(values, label, options.decimal)
         if (~np.isnan(numbers[filled])).mean() >= _MOSTLY:
-            return pa.array(numbers, from_pandas=True)
-    name = label.rpartition(", column ")[2]
+            return _numbers_or_days(numbers, name)
     if names_people(name):
         return _as_people(values)
     is_named_list = name.lower().endswith(
         ("tags", "categories", "genres", "keywords", "kategorien")
     )
     return _as_lists(values, is_named_list) or pc.replace_substring(values, "\\,", ",")
+
+
+def _numbers_or_days(numbers: Array, name: str) -> pa.Array:
+    """A spreadsheet writes a date that has lost its format as a number of days."""
+    days = numbers[~np.isnan(numbers)] - EXCEL_EPOCH
+    if re.search(_DATE_NAME, name) and len(days) and days.min() > 0 and days.max() < 50_000:
+        return _dates(np.round((numbers - EXCEL_EPOCH) * 86400))
+    return pa.array(numbers, from_pandas=True)
+
+
+def _dates(seconds: Array) -> pa.Array:
+    return (
+        pa.array(np.floor(seconds), from_pandas=True)
+        .cast(pa.int64())
+        .cast(pa.timestamp("s", "UTC"))
+    )
 
 
 def settled_numbers(values: pa.Array, label: str, decimal: str | None) -> Array:

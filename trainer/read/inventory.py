@@ -9,6 +9,7 @@ import pyarrow as pa
 from easerve.errors import DataError
 from easerve.names import name_key
 from trainer.read import cells as cell
+from trainer.read.fields import settled_numbers
 from trainer.read.formats.sources import open_tables
 from trainer.read.ids import as_ids
 from trainer.read.roles import ColumnFinder, listing
@@ -46,7 +47,11 @@ def with_inventory(
                 own.count(batch)
                 own.kept += len(batch.lines)
                 # `not stocked` is none.
-                counts = sum(np.nan_to_num(cell.numbers(batch.cells[column])) for column in counted)
+                numbers = (
+                    settled_numbers(batch.cells[c], f"{table.name}, column {c}", options.decimal)
+                    for c in counted
+                )
+                counts = sum(map(np.nan_to_num, numbers))
                 for keys in _keys(batch.cells, roles.get("handle"), roles.get("sku")):
                     for key, count in zip(keys, np.asarray(counts).tolist(), strict=True):
                         totals[key] += count

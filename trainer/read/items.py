@@ -15,7 +15,7 @@ from easerve.errors import DataError
 from easerve.names import name_key
 from trainer.read import cells as cell
 from trainer.read.availability import Availability
-from trainer.read.fields import typed
+from trainer.read.fields import settled_numbers, typed
 from trainer.read.formats.sources import open_tables
 from trainer.read.formats.table import Table
 from trainer.read.ids import as_ids, is_rounded
@@ -101,7 +101,7 @@ class ItemsFile:
         tally, parts, lines = Tally.of(table, roles), [], [np.empty(0, np.int64)]
         for batch in table.batches(table.columns):
             tally.count(batch)
-            kept = ~np.logical_and.reduce([cell.blank(batch.cells[column]) for column in ids])
+            kept = np.logical_or.reduce([_names_something(batch.cells[column]) for column in ids])
             tally.skip("without an item", batch.lines[~kept])
             for why, rows in (
                 ("of totals", cell.totals(batch.cells.select(ids), kept)),
@@ -144,9 +144,16 @@ class ItemsFile:
             by_row["title"] = typed(rows[roles["title"]], lines, "title", options, is_title=True)
         if "image" in roles:
             by_row |= _image_fields(rows[roles["image"]])
-        by_row |= price_fields(rows, lines, roles, tally.source, options)
+        by_row |= price_fields(rows, lines, tally, options)
         if "stock" in roles:
-            by_row["stock"] = pa.array(cell.numbers(rows[roles["stock"]]), from_pandas=True)
+            by_row["stock"] = pa.array(
+                settled_numbers(
+                    rows[roles["stock"]],
+                    f"{tally.source}, column {roles['stock']}",
+                    options.decimal,
+                ),
+                from_pandas=True,
+            )
         done = {*other_ids, *tally.unused}
         done |= {roles.get(role, "") for role in ("item_id", "parent", "in_stock", *by_row)}
         renamed = {column: role for role, column in roles.items() if role not in ITEM_NAMES}
@@ -175,6 +182,11 @@ class ItemsFile:
 def field_name(column: str) -> str:
     """A name that a filter can use: `Body (HTML)` is `body_html`."""
     return re.sub(r"\W+", "_", column.lower().removeprefix("g:")).strip("_") or "field"
+
+
+def _names_something(cells: pa.Array) -> Array:
+    """A rule of dashes, or the like, does not."""
+    return as_mask(pc.match_substring_regex(cell.text(cells), r"[^-=_*`~.\s]"))
 
 
 def _image_fields(cells: pa.Array) -> dict[str, pa.Array]:

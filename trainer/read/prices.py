@@ -9,13 +9,16 @@ import pyarrow.compute as pc
 from easerve.arrays import Array
 from trainer.read import cells as cell
 from trainer.read.fields import settled_numbers, typed
+from trainer.read.tally import Tally
 from trainer.read.times import Times
 from trainer.recipe import ItemsOptions
 
 
 def price_fields(
-    rows: pa.RecordBatch, lines: Array, roles: dict[str, str], source: str, options: ItemsOptions
+    rows: pa.RecordBatch, lines: Array, tally: Tally, options: ItemsOptions
 ) -> dict[str, pa.Array]:
+    roles, source = tally.columns, tally.source
+
     def label(role: str) -> str:
         return f"{source}, column {roles[role]}"
 
@@ -36,6 +39,10 @@ def price_fields(
         fields["price"] = typed(
             rows[roles["price"]], lines, label("price"), options
         )  # such as `$$`
+    elif "price" in roles:
+        unreadable = lines[np.isnan(prices["price"]) & ~cell.blank(rows[roles["price"]])]
+        if len(unreadable):
+            tally.notes.append(f"{len(unreadable):,} prices are no numbers (line {unreadable[0]}).")
     if "sale_price" not in prices or not (holds := prices["sale_price"] > 0).any():
         return fields
     bounds = [

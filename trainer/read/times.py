@@ -40,7 +40,7 @@ _ZONES |= {"EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PD
 _ZONES |= {"AKST": -9, "AKDT": -8, "HST": -10}
 _OFFSETS = {name: int(3600 * hours) for name, hours in _ZONES.items()}
 _COMPACT = {8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}  # by digits
-_EXCEL_EPOCH = 25569  # 1970-01-01 as an Excel day number
+EXCEL_EPOCH = 25569  # 1970-01-01 as an Excel day number
 _DAY = 86400
 
 
@@ -112,8 +112,8 @@ class Times:
         if self._typical is None and not np.isnan(values).all():
             self._typical = float(np.nanmedian(values))
         typical = self._typical or 0
-        if _EXCEL_EPOCH < typical < 73050:
-            return np.round((values - _EXCEL_EPOCH) * _DAY)
+        if EXCEL_EPOCH < typical < 73050:
+            return np.round((values - EXCEL_EPOCH) * _DAY)
         for digits, form in _COMPACT.items():
             if 1970 <= typical / 10 ** (digits - 4) < 2100:
                 whole = pa.array(values, from_pandas=True).cast(pa.int64(), safe=False)

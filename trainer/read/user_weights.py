@@ -29,4 +29,4 @@ def read_user_weights(reading: Reading) -> dict[str, float]:
                         f"{table.name}, line {line}: a weight must be a number, 0 or more."
                     )
                 weights.update(zip(users.to_pylist(), values.tolist(), strict=True))
-    return weights
+    return {user: weight for user, weight in weights.items() if user}

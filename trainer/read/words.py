@@ -36,9 +36,8 @@ class Words:
 
     def unknown(self, cells: pa.Array, *meanings: str) -> Counter[str]:
         """The values that are not blank and have none of these meanings."""
-        counts = (
-            coded(cells.filter(~self.mean(cells, *meanings))).dictionary_decode().value_counts()
-        )
+        others = coded(cells.filter(~self.mean(cells, *meanings))).dictionary_decode()
+        counts = pc.utf8_normalize(others, "NFC").value_counts()
         return Counter(
             {pair["values"]: pair["counts"] for pair in counts.to_pylist() if pair["values"]}
         )

@@ -8,8 +8,8 @@ from typing import Any, TypeAlias
 from xml.etree import ElementTree
 
 import numpy as np
-import orjson
 import pyarrow as pa
+from pydantic_core import from_json  # unlike orjson, it takes the NaN that Python writes
 
 from easerve.errors import DataError
 from trainer.read.formats.table import BATCH_ROWS, Batch, Table
@@ -26,9 +26,10 @@ def open_json(path: Path, encoding: str) -> Table:
     is_lines = sum(_record(line) is not None for line in start) * 2 >= len(start) > 1
     if is_lines and not start[0].lstrip().startswith("["):
         return _table(path.name, lambda: map(_record, lines()))
+    content = "".join(lines())
     try:
-        document = orjson.loads("".join(lines()))
-    except orjson.JSONDecodeError as error:
+        document = from_json(content)
+    except ValueError as error:
         raise DataError(f"{path.name} is neither JSON nor JSON Lines: {error}.") from None
     if isinstance(document, dict):  # such as {"count": 2, "products": [...]}
         lists = {
@@ -69,8 +70,8 @@ def _name(element: ElementTree.Element) -> str:
 
 def _record(line: str) -> Record:
     try:
-        record = orjson.loads(line) if line.strip() else {}
-    except orjson.JSONDecodeError:
+        record = from_json(line) if line.strip() else {}
+    except ValueError:
         return None
     return record if isinstance(record, dict) else None
 
