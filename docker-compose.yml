@@ -5,8 +5,7 @@
 name: easerve
 
 x-easerve: &easerve
-  build: .
-  image: easerve
+  build: . # with no `image`, since two services that build one tag at once fail
   pull_policy: build
   init: true
   restart: unless-stopped
@@ -19,9 +18,12 @@ services:
     <<: *easerve
     command: [easerve, serve, --host, 0.0.0.0, --port, "8000", --no-worker]
     environment:
-      EASERVE_REDIS_URL: redis://redis:6379/0
+      EASERVE_REDIS_URL: ${EASERVE_REDIS_URL:-redis://redis:6379/0}
+      # A proxy on the host reaches the container from the bridge's gateway.
+      EASERVE_TRUSTED_PROXIES: ${EASERVE_TRUSTED_PROXIES:-gateway}
     ports:
-      - ${EASERVE_PORT:-8000}:8000
+      # IPv4 only: Docker relays IPv6 itself, so those visitors would come from the gateway too.
+      - ${PUBLISH_ON:-0.0.0.0}:${EASERVE_PORT:-8000}:8000
     volumes:
       - home:/var/lib/easerve
     healthcheck:
@@ -39,7 +41,7 @@ services:
     deploy:
       resources:
         limits:
-          cpus: ${TRAINER_CPUS:-2}
+          cpus: ${TRAINER_CPUS:-0} # no limit
           memory: ${TRAINER_MEMORY:-8g}
     healthcheck:
       test: [CMD-SHELL, "find $$EASERVE_HOME/worker.alive -mmin -1 | grep -q ."]
@@ -82,7 +84,7 @@ services:
   replica:
     <<: *api
     profiles: [shared]
-    ports: ["8000"]
+    ports: ["${PUBLISH_ON:-0.0.0.0}::8000"]
     volumes: []
     deploy:
       replicas: ${REPLICAS:-2}

@@ -4,6 +4,9 @@ import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Generic, TypeVar
 
+from app.http.problems import busy
+
+MOST_BATCHES_WAITING = 20
 K = TypeVar("K")
 V = TypeVar("V")
 
@@ -17,6 +20,8 @@ class Batcher(Generic[K, V]):
         self._task: asyncio.Task[None] | None = None
 
     def __call__(self, key: K) -> "asyncio.Future[V]":
+        if len(self._waiting) >= MOST_BATCHES_WAITING * self._most:
+            raise busy()
         future = asyncio.get_running_loop().create_future()
         self._waiting.append((key, future))
         self._task = self._task or asyncio.create_task(self._drain())

@@ -5,12 +5,15 @@ from dataclasses import dataclass
 from fastapi import Request
 
 from app.access.callers import Credentials
+from app.access.scheduler import Scheduler
 from app.cache.responses import ResponseCache
 from app.metrics.counters import Counters
 from app.recommend.answering import Answering
+from app.users.erasing import Erasing
 from app.users.users import Users
 from app.versions.serving import Serving
 from easerve.registry.registry import Registry
+from easerve.settings import Settings
 from easerve.state.database import Database
 
 
@@ -24,6 +27,9 @@ class Resources:
     answering: Answering
     credentials: Credentials
     counters: Counters
+    scheduler: Scheduler
+    erasing: Erasing
+    settings: Settings
 
 
 def resources(request: Request) -> Resources:

@@ -5,7 +5,8 @@ import os
 import signal
 import socket
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import uvicorn
@@ -24,6 +25,7 @@ from easerve.state.database import Database
 def application() -> ASGIApp:
     from app.service import create_app  # prometheus-client reads its variable when imported
 
+    sys.setswitchinterval(0.0005)  # a thread with a costly request hands the loop its turn soon
     return create_app(on_ready=_spare_the_garbage_collector)
 
 
@@ -52,6 +54,15 @@ def check(settings: Settings) -> None:
         api_key(settings)
 
 
+def trusted(proxies: list[str], routes: Path = Path("/proc/net/route")) -> list[str]:
+    """`gateway` is the default route's: the host, as a container sees it."""
+    gateways = []
+    with suppress(OSError):
+        rows = (line.split() for line in routes.read_text().splitlines())
+        gateways = [socket.inet_ntoa(bytes.fromhex(r[2])[::-1]) for r in rows if r[1] == "00000000"]
+    return [address for name in proxies for address in (gateways if name == "gateway" else [name])]
+
+
 def run(settings: Settings, with_worker: bool) -> None:
     # uvicorn raises SIGTERM again once it has stopped, which would skip the clean-up here.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
@@ -67,11 +78,11 @@ def run(settings: Settings, with_worker: bool) -> None:
             host=settings.host,
             port=settings.port,
             workers=settings.workers,
-            http="app.http.protocol:SingleWriteProtocol",
+            http="app.http.protocol:GuardedProtocol",
             ws="none",
             log_config=logs.CONFIG,
             root_path=settings.root_path,
-            forwarded_allow_ips=settings.trusted_proxies,
+            forwarded_allow_ips=trusted(settings.trusted_proxies),
             access_log=False,
             server_header=False,
             timeout_keep_alive=75,  # longer than a proxy's, which would otherwise see stray 502s

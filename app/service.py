@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 
@@ -13,13 +14,15 @@ from app import health, retraining
 from app.access import routes as access
 from app.access.callers import Authentication, Credentials
 from app.access.keys import api_key
+from app.access.rate_limit import RateLimit
+from app.access.scheduler import Scheduler
 from app.cache.responses import ResponseCache
 from app.cache.shared import SharedCache
 from app.catalogue import routes as catalogue
 from app.catalogue import search
 from app.console.routes import add_console
-from app.http.body_limit import BodyLimit
 from app.http.fast_path import FastPath
+from app.http.limits import Limits
 from app.http.problems import answer_errors_as_problems, documented
 from app.http.request_log import RequestLog
 from app.metrics import routes as metrics
@@ -29,6 +32,7 @@ from app.recommend import routes as recommend
 from app.recommend.answering import Answering
 from app.resources import Resources
 from app.users import routes as user_routes
+from app.users.erasing import Erasing
 from app.users.users import Users
 from app.versions import routes as versions
 from app.versions.serving import Serving
@@ -56,11 +60,13 @@ def create_app(
 ) -> ASGIApp:
     settings = settings or load_settings()
     credentials, counters = Credentials(api_key(settings)), Counters()
+    rate_limit = RateLimit(settings.rate_limit)
+    scheduler = Scheduler(rate_limit, settings.solves_at_once, settings.solve_seconds)
     app = FastAPI(
         title="easerve",
         version=version("easerve"),
-        lifespan=lambda _: _running(settings, credentials, counters, on_ready),
-        responses=documented(400, 401, 404, 413, 422, 429),
+        lifespan=lambda _: _running(settings, credentials, counters, scheduler, on_ready),
+        responses=documented(400, 401, 404, 408, 413, 422, 429, 431, 503),
         generate_unique_id_function=lambda route: route.name,
         separate_input_output_schemas=False,
         docs_url=None,
@@ -71,9 +77,9 @@ def create_app(
         app.include_router(router)
     add_console(app)
     # Innermost first. They wrap FastAPI, so that the hot path passes none of its own layers.
-    wrapped: ASGIApp = BodyLimit(FastPath(app, recommend.router.routes[0]))
+    wrapped: ASGIApp = Limits(FastPath(app, recommend.router.routes[0]), scheduler)
     wrapped = CORSMiddleware(
-        Authentication(wrapped, credentials, settings.rate_limit),
+        Authentication(wrapped, credentials, rate_limit),
         allow_origins=settings.cors_origins,
         allow_methods=["GET", "POST"],
         allow_headers=["Authorization", "X-API-Key"],
@@ -85,26 +91,47 @@ def create_app(
 
 @asynccontextmanager
 async def _running(
-    settings: Settings, credentials: Credentials, counters: Counters, on_ready: Callable[[], None]
+    settings: Settings,
+    credentials: Credentials,
+    counters: Counters,
+    scheduler: Scheduler,
+    on_ready: Callable[[], None],
 ) -> AsyncIterator[dict[str, Resources]]:
+    # Enough for every lane at once, so that callers with the key never wait for a thread.
+    asyncio.get_running_loop().set_default_executor(
+        ThreadPoolExecutor(2 * settings.solves_at_once + 12)
+    )
     with Database(settings) as database:
         registry, users = Registry(settings), Users(database, settings.event_days)
         serving = Serving(settings, registry, database)
         polls = Poll(serving.read_catalogue, 0.25), Poll(serving.read_version, 0.5)
         await asyncio.gather(*(poll.once() for poll in polls))
-        tasks = [asyncio.create_task(poll.forever()) for poll in polls]
+        erasing = Erasing(registry, database)
+        tasks = [
+            asyncio.create_task(poll.forever()) for poll in (*polls, Poll(erasing.catch_up, 1))
+        ]
         shared = None
         if settings.redis_url:
             shared = SharedCache(settings.redis_url.get_secret_value(), settings.cache_seconds)
             await shared.connect()
             tasks.append(asyncio.create_task(shared.run()))
         cache = ResponseCache(settings.cache_megabytes, shared)
-        answering = Answering(cache, users, counters, settings)
+        answering = Answering(cache, users, counters, scheduler, settings)
         on_ready()
         try:
             yield {
                 "resources": Resources(
-                    registry, database, serving, cache, users, answering, credentials, counters
+                    registry,
+                    database,
+                    serving,
+                    cache,
+                    users,
+                    answering,
+                    credentials,
+                    counters,
+                    scheduler,
+                    erasing,
+                    settings,
                 )
             }
         finally:

@@ -17,7 +17,6 @@ from easerve.settings import Settings
 from trainer.evaluate.report import judge
 from trainer.models.fitter import Fitter, pipeline_of
 from trainer.models.kinds import KINDS
-from trainer.models.parameters import MIN_USERS
 from trainer.pool import local
 from trainer.recipe import Solving
 from trainer.solvers.weights import sparse_weights
@@ -73,8 +72,15 @@ def terms(args: Namespace) -> None:
     for name in SETS:
         split = fixed_split(args.data / name, True)
         best = Registry(Settings(home=args.scratch / f"auto-{name}")).load().manifest.parameters
-        solver = Planner(KINDS["auto"], split.train, MIN_USERS, Solving()).trials().solver(local)
-        fitter, scores = Fitter(KINDS["auto"], split.train, MIN_USERS, solver, reuse=True), []
+        solver = (
+            Planner(KINDS["auto"], split.train, split.train.default_min_users, Solving())
+            .trials()
+            .solver(local)
+        )
+        fitter, scores = (
+            Fitter(KINDS["auto"], split.train, split.train.default_min_users, solver, reuse=True),
+            [],
+        )
         for off in ((), *TERMS.values()):
             parameters = best | dict.fromkeys(off, 0.0)
             if off and not any(best.get(parameter) for parameter in off):

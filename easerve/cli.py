@@ -17,6 +17,8 @@ COMMANDS = {
     "evaluate": ("trainer.commands:evaluate", "Compare models on held-out data."),
     "items": ("trainer.commands:items", "Refresh the catalogue without training, or undo that."),
     "models": ("easerve.commands:models", "List, show, promote and roll back versions."),
+    "backup": ("easerve.commands:backup", "Copy the state to a file."),
+    "restore": ("easerve.commands:restore", "Replace the state by a backup."),
 }
 INTERNAL_COMMANDS = {
     "run-job": "trainer.commands:run_job",

@@ -1,4 +1,4 @@
-"""`easerve models`."""
+"""`easerve models`, `backup` and `restore`."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -71,3 +71,31 @@ def release(*, home: Path | None = None) -> None:
     with _releases(home) as releases:
         releases.release()
     print("Scheduled retraining may replace the current version.")
+
+
+def backup(file: Path, /, *, home: Path | None = None) -> None:
+    """Copy what cannot be rebuilt to one file: events, the catalogue, erasures and recipes.
+
+    Parameters
+    ----------
+    file
+        Where to write it. It holds the secret that user ids are hashed under.
+    """
+    from easerve.state.backup import back_up
+
+    back_up(load_settings(home=home), file)
+    print(f"The state is in {file}.")
+
+
+def restore(file: Path, /, *, home: Path | None = None) -> None:
+    """Replace the state by a backup. Models stay as they are.
+
+    Parameters
+    ----------
+    file
+        As `easerve backup` wrote it, or a copy of `state.db`.
+    """
+    from easerve.state.backup import restore as restore_state
+
+    restore_state(load_settings(home=home), file)
+    print("The state is restored. Restart any service and worker.")

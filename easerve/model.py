@@ -1,7 +1,7 @@
 """A version joined to the catalogue as it stands, answering in the shop's own item ids."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -13,6 +13,7 @@ from easerve.arrays import Array
 from easerve.catalogue.catalogue import Catalogue, Visible
 from easerve.catalogue.edits import Edits
 from easerve.catalogue.listing import Listing
+from easerve.catalogue.tag_index import NEIGHBOURS
 from easerve.errors import RequestError
 from easerve.recommend.choices import Choices, by_popularity
 from easerve.recommend.mixes import Mixes
@@ -25,6 +26,7 @@ from easerve.recommend.rules import Rules
 from easerve.registry.manifest import Manifest
 from easerve.registry.version import MAIN, Version
 from easerve.scoring.dense import Dense
+from easerve.scoring.new_items import WithNewItems
 from easerve.scoring.scorer import Scorer
 
 
@@ -34,6 +36,7 @@ class Model:
     catalogue: Catalogue  # the version's items first, in its own order
     mixes: Mixes
     by_popularity: Array  # the version's items
+    secret: frozenset[int]  # items that a caller without the key cannot tell from unknown ones
     revision: str = ""  # names the listing and the edits
 
     @classmethod
@@ -43,12 +46,19 @@ class Model:
         catalogue, scorer = Catalogue.of(listing, version.excluded), version.scorers[MAIN]
         order = by_popularity(np.arange(len(version.listing), dtype=np.int32), version.popularity)
         mixes = Mixes.of(scorer, version.listing, version.tags, catalogue)
-        return cls(version, catalogue, mixes, order)
+        # Drafts, and what only a few orders know of.
+        buyers = np.pad(version.buyers, (0, len(listing) - len(order)))
+        is_rare = buyers < version.manifest.parameters.get("min_users", 1)
+        secret = np.flatnonzero(~listing.offered & (listing.listed | is_rare))
+        return cls(version, catalogue, mixes, order, frozenset(secret.tolist()))
 
     def edited(self, edits: Edits, revision: str) -> "Model":
         catalogue = self.catalogue.edited(edits)
         mixes = self.mixes.edited(catalogue, edits)
-        return replace(self, catalogue=catalogue, mixes=mixes, revision=revision)
+        added = {catalogue.index[item_id] for item_id, edit in edits.items() if edit.added}
+        added = {row for row in added & self.secret if catalogue.added[row]}
+        secret = self.secret - added if added else self.secret
+        return replace(self, catalogue=catalogue, mixes=mixes, secret=secret, revision=revision)
 
     @property
     def manifest(self) -> Manifest:
@@ -81,24 +91,48 @@ class Model:
             raise RequestError("invalid_request", "Only the service knows users. Give a history.")
         return self.answer(self.resolve(parsed))
 
-    def activity_of(self, user_key: bytes, events: Iterable[tuple[str, str, float]]) -> Activity:
+    def activity_of(self, user: int | None, events: Sequence[tuple[str, str, float]]) -> Activity:
         """What training saw of a user, and their later events: an item id, a name and a time."""
         index, weights = self.catalogue.index, self.manifest.event_weights
+        meanings = {name: meaning_of(name, weights) for name in {name for _, name, _ in events}}
         later = [
-            (index[item_id], meaning.weight, moment, int(meaning.kind))
+            (index[item_id], meaning.weight, moment, meaning.kind.value)
             for item_id, name, moment in events
-            if item_id in index and (meaning := meaning_of(name, weights))
+            if item_id in index and (meaning := meanings[name])
         ]
-        return Activity(self.version.history_of(user_key) or NO_HISTORY, later)
+        trained = NO_HISTORY if user is None else self.version.histories.span(slice(user, user + 1))
+        return Activity(trained, later)
 
-    def resolve(self, request: RecommendRequest, activity: Activity | None = None) -> Query:
-        return resolve(request, self.catalogue.index, activity, int(time.time() // 60))
+    def resolve(
+        self, request: RecommendRequest, activity: Activity | None = None, has_key: bool = True
+    ) -> Query:
+        secret = frozenset() if has_key else self.secret
+        return resolve(request, self.catalogue.index, secret, activity, int(time.time() // 60))
+
+    def cost(self, query: Query, visible: Visible = None) -> float:
+        """An estimate in milliseconds, made before any of the work. It leaves out a solve."""
+        scorer, rows, columns = self.scorer, len(query.items), query.limit
+        total = 0.004 * (query.offset + query.limit) + 0.0015 * query.limit * len(query.fields)
+        if isinstance(scorer, WithNewItems):  # each of them stands for several
+            rows += NEIGHBOURS * scorer.count_new(query.items)
+            columns += NEIGHBOURS * min(query.limit, len(scorer.items))
+            total += 2e-5 * len(scorer.items)
+        total += rows * scorer.row_cost
+        if query.explain:
+            total += rows * (2 * scorer.row_cost + 2e-5 * columns)
+        if query.candidates:
+            total += 2e-4 * len(query.candidates)
+        if query.filter or query.boosts or query.max_per:
+            total += self.rules.cost(query, visible) + 1e-5 * len(self.catalogue) * bool(
+                query.max_per
+            )
+        return total
 
     def answer(self, query: Query, visible: Visible = None) -> Answer:
         """`visible` names the only fields that the caller may use. None allows all."""
         history, choices = query.history(), self.rules.choices(query, visible)
         masked = Masked(np.array((0, len(query.masked))), np.array(query.masked, np.int32))
-        caps = self.rules.caps(query, visible) if query.max_per else ()
+        caps = self.rules.caps(query, visible) if query.max_per else None
         lists = self.pipeline.run(history, query.offset + query.limit, masked, choices, caps)
         ranked = zip(lists.items[0].tolist(), lists.scores[0].tolist(), strict=True)
         page, ids = [pair for pair in ranked if pair[0] >= 0][query.offset :], self.catalogue.ids
@@ -122,4 +156,5 @@ class Model:
         """Build the indexes and compile the kernels, so that no request waits for them."""
         first, boosts = self.catalogue.ids[0], [{"filter": "item_id != ''", "factor": 2}]
         self.recommend(history=[first], boosts=boosts, explain=not self.scorer.solves)
-        self.resolve(RecommendRequest(), self.activity_of(b"", [(first, "view", 0.0)]))
+        self.recommend(history=[first], max_per={"item_id": 1})
+        self.resolve(RecommendRequest(), self.activity_of(None, [(first, "view", 0.0)]))

@@ -33,6 +33,15 @@ def in_threads(function: Callable[[T], R], tasks: Iterable[T]) -> Iterator[R]:
             pool.shutdown(cancel_futures=True)
 
 
+def read_ahead(values: Iterator[T]) -> Iterator[T]:
+    """The same values, each made on another core while the one before is being used."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, values, None)
+        while (value := coming.result()) is not None:
+            coming = pool.submit(next, values, None)
+            yield value
+
+
 def run_all(function: Callable[[T], object], tasks: Iterable[T]) -> None:
     """`in_threads` for a function that works in place."""
     for _ in in_threads(function, tasks):

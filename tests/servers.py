@@ -60,10 +60,10 @@ def running(*command, env=None, **options):
 
 
 @contextmanager
-def serving(app):
+def serving(app, **options):
     """The URL of an ASGI app on uvicorn, in a thread of this process."""
     port = free_port()
-    server = uvicorn.Server(uvicorn.Config(app, port=port, ws="none", log_config=None))
+    server = uvicorn.Server(uvicorn.Config(app, port=port, ws="none", log_config=None, **options))
     thread = threading.Thread(target=server.run)
     thread.start()
     try:
@@ -190,3 +190,24 @@ class Seaweed(Server):
         filer = f"http://127.0.0.1:{self._ports['filer.port']}"
         stored = httpx.put(f"{filer}/buckets/models/ready", content=b"x" * 2000)
         return stored.is_success and listening(self.port)
+
+
+class PgBouncer(Server):
+    """In transaction mode, in front of a PostgreSQL server."""
+
+    def __init__(self, postgres):
+        super().__init__()
+        self._upstream, self.options = postgres.port, postgres.options
+        self.url = postgres.url.replace(str(postgres.port), str(self.port))
+
+    def prepare(self):
+        self.folder.chmod(0o755)
+        (self.folder / "users").write_text(f'"shop" "{PASSWORD}"')
+        (self.folder / "bouncer.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={self._upstream}\n[pgbouncer]\n"
+            f"listen_addr = 127.0.0.1\nlisten_port = {self.port}\nunix_socket_dir =\n"
+            "auth_type = scram-sha-256\nauth_file = users\npool_mode = transaction\n"
+        )
+
+    def command(self):
+        return program("pgbouncer", os.environ["PATH"] + ":/usr/sbin"), "bouncer.ini"

@@ -1,7 +1,9 @@
 """Score a file of histories with a published model."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -11,10 +13,17 @@ import pyarrow.parquet as pq
 
 from easerve.activity.histories import Histories
 from easerve.activity.rule import histories_from
+from easerve.activity.users import user_keys
+from easerve.arrays import Array
 from easerve.errors import SettingsError
 from easerve.model import Model
 from easerve.recommend.ranking import Lists
+from easerve.settings import Settings
+from easerve.state.database import Database
+from easerve.state.documents import user_secret
+from easerve.state.erasures import erased_keys
 from trainer.dataset.matching import matched
+from trainer.dataset.people import people_among
 from trainer.pool import Pool, local, ranked
 from trainer.progress import Progress
 from trainer.read.interactions import Interactions, read_interactions
@@ -26,6 +35,22 @@ SCHEMA = pa.schema(
 ROWS_AT_ONCE = 2**20
 
 
+class Erased(NamedTuple):
+    keys: Array
+    secret: bytes
+
+    @classmethod
+    def read(cls, settings: Settings) -> "Erased | None":
+        with Database(settings) as database:
+            return cls(keys, user_secret(database)) if len(keys := erased_keys(database)) else None
+
+    def left_out_of(self, rows: Interactions) -> Interactions:
+        keys = user_keys(rows.user_ids.to_pylist(), self.secret)
+        kept = people_among(keys, rows.addresses, self.secret, self.keys)[1] >= 0
+        rows, numbers = rows.where(kept[rows.users]), np.cumsum(kept, dtype=np.int32) - 1
+        return replace(rows, user_ids=rows.user_ids.filter(kept), users=numbers[rows.users])
+
+
 def score_file(
     model: Model,
     source: str | Path,
@@ -34,6 +59,7 @@ def score_file(
     out: Path,
     progress: Progress,
     pool: Pool = local,
+    erased: Erased | None = None,
 ) -> None:
     if out.suffix not in (".csv", ".parquet"):
         raise SettingsError("--out must end in .csv or .parquet.")
@@ -47,6 +73,8 @@ def score_file(
     rows = read_interactions(source, reading, needs_likes=False, item_columns=trained_on)
     rows = matched(rows, model.catalogue.listing)
     progress.say("\n".join(map(str, rows.tallies)))
+    if erased:
+        rows = erased.left_out_of(rows)
     histories = _known_histories(model, rows, progress)
     as_csv = out.suffix == ".csv"
     user_ids, item_ids = rows.user_ids, model.catalogue.columns["item_id"].whole

@@ -69,12 +69,11 @@ def check(*interactions: str, reading: ReadingOptions = NO_READING) -> None:
     """
     from trainer.dataset.loading import load_dataset
     from trainer.dataset.summary import summary
-    from trainer.models.parameters import MIN_USERS
 
     if (source := _one_source(interactions)) is None:
         raise SettingsError("Name a file of interactions to check.")
-    data = load_dataset(source, reading)
-    print(*summary(data, MIN_USERS), sep="\n")
+    data = load_dataset(source, reading, min_users=None)
+    print(*summary(data, data.default_min_users), sep="\n")
     print(
         "Fields:", ", ".join(f"{field.name} ({field.type})" for field in data.listing.items.schema)
     )
@@ -145,12 +144,13 @@ def recommend(
         Where models and state live.
     """
     from easerve.loading import load
-    from trainer.batch import score_file
+    from trainer.batch import Erased, score_file
     from trainer.pool import open_pool
 
     model = load(home)
     with open_pool(scheduler) as pool:
-        score_file(model, located("interactions", histories), reading, limit, out, Terminal(), pool)
+        source, erased = located("interactions", histories), Erased.read(load_settings(home=home))
+        score_file(model, source, reading, limit, out, Terminal(), pool, erased)
 
 
 def evaluate(
@@ -214,8 +214,8 @@ def worker(*, train_first: bool = False, home: Path | None = None) -> None:
     settings = load_settings(home=home)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     end_with_parent()
-    if train_first and not first_training.train_first(settings):
-        sys.exit(1)
+    if train_first:
+        first_training.train_first(settings)
     dictConfig(logs.CONFIG)
     work(settings)
 

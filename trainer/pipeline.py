@@ -19,7 +19,6 @@ from trainer.dataset.dataset import Dataset
 from trainer.dataset.loading import load_dataset
 from trainer.dataset.summary import summary
 from trainer.models.kinds import KINDS, ModelKind
-from trainer.models.parameters import MIN_USERS
 from trainer.pool import open_pool
 from trainer.progress import SILENT, Progress
 from trainer.recipe import NO_ITEMS, Recipe
@@ -59,13 +58,16 @@ def _run(
 ) -> Manifest:
     fitting, kind, registry = recipe.fitting, KINDS[recipe.fitting.model], Registry(settings)
     given = given_parameters([kind], fitting)
+    min_users = int(given.get("min_users", 0)) or None
     with progress.stage("Reading"):
         ensure_catalogue(registry, database)
         recipe, run = _with_current_items(recipe, run, database)
         collected = Collected.read(database, settings.event_days, recipe.sample)
         memory, options = memory_for_rows(fitting), recipe.items_options
-        data = load_dataset(recipe.interactions, recipe.reading, memory, collected, options)
-    progress.say("\n".join(summary(data, int(given.get("min_users", MIN_USERS)))))
+        data = load_dataset(
+            recipe.interactions, recipe.reading, memory, collected, options, min_users
+        )
+    progress.say("\n".join(summary(data, min_users or data.default_min_users)))
     earlier = _still_suitable(registry, kind, data) if run.job and not run.job.search else None
     with open_pool(fitting.scheduler) as pool:
         known = earlier.parameters if earlier else None

@@ -1,21 +1,30 @@
 """Tell each request's caller from its key or token, and limit the rate of those without the key."""
 
 import hashlib
+import logging
 import secrets
-import time
+from collections.abc import Container
 from typing import NamedTuple
 
 import jwt
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from app.access.rate_limit import RateLimit, network_of
 from app.http.problems import Problem
 
 _CHALLENGE = {"WWW-Authenticate": "Bearer"}
+_PROBES = ("/health", "/health/live")
+log = logging.getLogger(__name__)
 
 
 class Caller(NamedTuple):
     has_key: bool = False
     user_key: bytes | None = None  # from a token
+    address: str = ""  # of a caller without the key
+
+    @property
+    def is_anonymous(self) -> bool:
+        return not self.has_key and self.user_key is None
 
     def check_key(self) -> None:
         if not self.has_key:
@@ -23,12 +32,13 @@ class Caller(NamedTuple):
             raise Problem(401, "key_required", detail, _CHALLENGE)
 
     def check_identified(self) -> None:
-        if self == ANONYMOUS:
+        if self.is_anonymous:
             detail = "A user_id needs the API key, or that user's token as a bearer token."
             raise Problem(401, "token_required", detail, _CHALLENGE)
 
-    def check_acts_for(self, user_key: bytes) -> None:
-        if not self.has_key and user_key != self.user_key:
+    def check_acts_for(self, person: Container[bytes]) -> None:
+        """`person` holds each key that a user has."""
+        if not self.has_key and self.user_key not in person:
             raise Problem(403, "wrong_user", "This token is for another user.")
 
 
@@ -56,10 +66,9 @@ class Credentials:
 class Authentication:
     """Puts the caller into the request's state."""
 
-    def __init__(self, app: ASGIApp, credentials: Credentials, per_minute: float) -> None:
-        self._app, self._credentials, self._per_minute = app, credentials, per_minute
-        self._minute = 0
-        self._counts: dict[str, int] = {}
+    def __init__(self, app: ASGIApp, credentials: Credentials, rate_limit: RateLimit) -> None:
+        self._app, self._credentials, self._rate_limit = app, credentials, rate_limit
+        self._has_warned = False
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http":
@@ -76,19 +85,26 @@ class Authentication:
             bearer.strip() if scheme.lower() == b"bearer" else b""
         )
         caller = self._credentials.caller(given) if given else ANONYMOUS
-        is_probe = caller is ANONYMOUS and scope["path"].endswith(("/health", "/health/live"))
-        if caller is not SHOP and not is_probe:
-            self._count(scope["client"][0] if scope["client"] else "")
+        if caller is SHOP:
+            return caller
+        peer = scope["client"][0] if scope["client"] else ""
+        if not self._has_warned and b"x-forwarded-for" in headers:
+            self._check_proxy(headers[b"x-forwarded-for"], peer)
+        address = network_of(peer)
+        is_probe = not given and scope["path"].removeprefix(scope["root_path"]) in _PROBES
+        if not is_probe:
+            self._rate_limit.charge(address, 1)
         if caller is None:
             detail = "The key is wrong, or the token has expired."
             raise Problem(401, "bad_credentials", detail, _CHALLENGE)
-        return caller
+        return Caller(False, caller.user_key, address)
 
-    def _count(self, address: str) -> None:
-        minute, second = divmod(int(time.time()), 60)
-        if minute != self._minute:
-            self._minute, self._counts = minute, {}
-        count = self._counts[address] = self._counts.get(address, 0) + 1
-        if count > self._per_minute:
-            detail = f"Without the key, an address gets {self._per_minute:g} requests a minute."
-            raise Problem(429, "rate_limited", detail, {"Retry-After": str(60 - second)})
+    def _check_proxy(self, forwarded: bytes, peer: str) -> None:
+        """For a trusted proxy, the server has put the forwarded address in the peer's place."""
+        if peer.encode() not in forwarded:
+            self._has_warned = True
+            log.warning(
+                "X-Forwarded-For from %s is not believed. If that is your proxy, add it to "
+                "EASERVE_TRUSTED_PROXIES, or all visitors share one rate limit.",
+                peer,
+            )

@@ -6,14 +6,14 @@ from collections.abc import Awaitable, Callable
 import orjson
 from cachetools import LRUCache
 
-from app.cache.shared import SharedCache
+from app.cache.shared import KEY_PREFIX, SharedCache
 
 ENTRY_OVERHEAD = 400  # bytes: the key, and the dictionaries' own share
 
 
 def cache_key(*parts: object) -> str:
     """A cryptographic hash, so that no caller can craft a request that collides with another's."""
-    return "easerve:" + hashlib.blake2b(orjson.dumps(parts), digest_size=16).hexdigest()
+    return KEY_PREFIX + hashlib.blake2b(orjson.dumps(parts), digest_size=16).hexdigest()
 
 
 class ResponseCache:

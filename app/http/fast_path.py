@@ -1,12 +1,13 @@
 """`POST /recommend` without FastAPI's router."""
 
 import logging
+from inspect import signature
 from typing import Any, get_type_hints
 
-from fastapi import Request
+from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from pydantic import ValidationError
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import Receive, Scope, Send
 
 from app.http.problems import EXPECTED_ERRORS, as_problem
 
@@ -20,7 +21,13 @@ class FastPath:
     more than scoring does, so here the body goes from bytes to its model in one step.
     """
 
-    def __init__(self, app: ASGIApp, route: Any) -> None:
+    def __init__(self, app: FastAPI, route: Any) -> None:
+        if (
+            route.dependencies
+            or app.router.dependencies
+            or list(signature(route.endpoint).parameters) != ["request", "body"]
+        ):
+            raise TypeError(f"{route.path} has a dependency or a parameter that this would skip.")
         self._app, self._route = app, route
         self._path, self._endpoint = route.path, route.endpoint
         self._validate = get_type_hints(route.endpoint)["body"].__pydantic_validator__.validate_json

@@ -40,6 +40,10 @@ class Problem(Exception):
         )
 
 
+def busy() -> Problem:
+    return Problem(503, "busy", "Too many requests are waiting. Try again.", {"Retry-After": "1"})
+
+
 EXPECTED_ERRORS = (
     Problem,
     ModelError,

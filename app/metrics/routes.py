@@ -11,6 +11,7 @@ from prometheus_client.core import GaugeMetricFamily
 from app.access.routes import keyed_router
 from app.resources import Resources, resources
 from easerve.errors import StateError
+from easerve.state.documents import takes_writes
 from easerve.state.jobs import Jobs
 
 router = keyed_router("health")
@@ -26,12 +27,13 @@ class _Now:
         service, values, is_up = self._service, {}, 0
         jobs = GaugeMetricFamily("easerve_jobs", "Retraining jobs, by status.", labels=["status"])
         with suppress(StateError):
-            counts, is_up = Jobs(service.database).counts(), 1
+            counts = Jobs(service.database).counts()
             for status in ("queued", "running", "succeeded", "rejected", "failed"):
                 jobs.add_metric([status], counts.get(status, 0))
-        values["state_up", "Whether the state database answers."] = float(is_up)
+            is_up = takes_writes(service.database, service.settings)
+        values["state_up", "Whether the state database takes writes."] = float(is_up)
         if shared := service.cache.shared:
-            values["redis_up", "Whether Redis is in use."] = shared.working
+            values["redis_up", "Whether Redis is in use."] = shared.is_healthy
         if model := service.serving.model:
             now, manifest = time.time(), model.manifest
             values["model_age_seconds", "Since training."] = now - manifest.trained_at.timestamp()

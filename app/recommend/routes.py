@@ -7,7 +7,6 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 
-from app.access.callers import ANONYMOUS
 from app.access.routes import OPTIONAL_CREDENTIALS, caller_of, keyed_router
 from app.http.problems import EXPECTED_ERRORS, ProblemDocument, as_problem, documented
 from app.recommend.urls import RecommendParameters, SimilarParameters
@@ -15,7 +14,7 @@ from app.resources import resources
 from easerve.recommend.request import Answer, RecommendRequest, Strict
 
 JSON = "application/json"
-_SHARED = {"Cache-Control": "public, max-age=60", "Vary": "Authorization, X-API-Key"}
+_SHARED = {"Cache-Control": "public, max-age=60", "Vary": "Authorization, X-API-Key, Origin"}
 _ROUTE: dict[str, Any] = {"response_model": Answer, "openapi_extra": OPTIONAL_CREDENTIALS}
 router = APIRouter(tags=["recommend"], responses=documented(403, 503))
 batch_router = keyed_router("recommend")
@@ -27,8 +26,10 @@ async def recommend(request: Request, body: RecommendRequest) -> Response:
     service, caller = resources(request), caller_of(request)
     content, hit = await service.answering.body(service.serving.require(), body, caller)
     headers = {"X-Cache": "hit" if hit else "miss"}
-    if request.scope["method"] == "GET" and caller is ANONYMOUS:
+    if request.scope["method"] == "GET" and caller.is_anonymous:
         headers |= _SHARED
+        if "*" in service.settings.cors_origins:  # even unasked, since many CDNs ignore Vary
+            headers["Access-Control-Allow-Origin"] = "*"
     return Response(content, 200, headers, JSON)
 
 

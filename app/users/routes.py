@@ -1,12 +1,12 @@
 """`POST /events` and `POST /users/forget`."""
 
-import asyncio
 import time
 from datetime import datetime
 from typing import Annotated
 
 import xxhash
 from fastapi import APIRouter, Request
+from fastapi.concurrency import run_in_threadpool
 from pydantic import AfterValidator, Field
 
 from app.access.routes import SCHEMES, caller_of, keyed_router
@@ -18,7 +18,7 @@ from easerve.clock import seconds_of
 from easerve.recommend.request import Id, Strict
 from easerve.state.events import Event
 
-MOST_FROM_A_BROWSER = 50
+MOST_FROM_A_BROWSER, FEW_EVENTS = 50, 10
 router = APIRouter(tags=["users"], dependencies=SCHEMES)
 erasure_router = keyed_router("users")
 
@@ -35,6 +35,7 @@ class PostedEvents(Strict):
     events: list[PostedEvent] = Field(
         min_length=1,
         max_length=1000,
+        fail_fast=True,
         examples=[[{"user_id": "ann@example.com", "item_id": "tent", "event": "view"}]],
     )
 
@@ -43,6 +44,10 @@ class AcceptedEvents(Accepted):
     unknown_events: list[str] = Field(
         [], description="Names that are stored, but weigh nothing until --event-weight says what."
     )
+
+
+class Forgotten(Accepted):
+    known: int = Field(description="How many of the ids had a history or events.")
 
 
 class Forget(Strict):
@@ -57,22 +62,35 @@ async def post_events(request: Request, body: PostedEvents) -> AcceptedEvents:
     if not caller.has_key and len(body.events) > MOST_FROM_A_BROWSER:
         detail = f"With a token, send at most {MOST_FROM_A_BROWSER} events at once."
         raise Problem(422, "invalid_request", detail)
+    if len(body.events) > FEW_EVENTS:
+        await service.scheduler.pace(caller, len(body.events) / 10)
     model = service.serving.model
     sample_items = model.catalogue.index if model and model.manifest.sample else {}
     keys, events = await service.users.keys(posted.user_id for posted in body.events), []
     for key, posted in zip(keys, body.events, strict=True):
-        caller.check_acts_for(key)
+        if not caller.has_key:
+            caller.check_acts_for(model.version.people.find(key).keys if model else (key,))
         item_id = str(posted.item_id)
         moment = seconds_of(posted.timestamp) if posted.timestamp and caller.has_key else now
         name = (
             f"{item_id}\0{posted.event}\0{moment}" if posted.event_id is None else posted.event_id
         )
-        digest = xxhash.xxh3_64_intdigest(str(name).encode()) >> 1
+        # A browser's events are told apart from the shop's, so that it cannot take one's id first.
+        digest = xxhash.xxh3_64_intdigest(str(name).encode(), seed=int(not caller.has_key)) >> 1
         moment = min(moment, now)
         events.append(
-            Event(key, digest, item_id, posted.event, moment, now, item_id in sample_items)
+            Event(
+                key,
+                digest,
+                item_id,
+                posted.event,
+                moment,
+                now,
+                item_id in sample_items,
+                not caller.has_key,
+            )
         )
-    await service.users.record(events)
+    await service.users.record(events, caller)
     weights = model.manifest.event_weights if model else {}
     names = dict.fromkeys(posted.event for posted in body.events)
     unknown = [name for name in names if meaning_of(name, weights) is None]
@@ -80,8 +98,9 @@ async def post_events(request: Request, body: PostedEvents) -> AcceptedEvents:
 
 
 @erasure_router.post("/users/forget")
-async def forget_users(request: Request, body: Forget) -> Accepted:
-    """Delete these users' events, and keep them out of every later answer and model."""
-    users = resources(request).users
-    await asyncio.to_thread(users.store.erase, await users.keys(body.user_ids))
-    return Accepted(accepted=len(body.user_ids))
+async def forget_users(request: Request, body: Forget) -> Forgotten:
+    """Delete these users' events and stored histories, and keep them out of every later model."""
+    service = resources(request)
+    keys = await service.users.keys(body.user_ids)
+    known = await run_in_threadpool(service.erasing.forget, keys)
+    return Forgotten(accepted=len(keys), known=known)

@@ -3,15 +3,16 @@
 import asyncio
 from collections.abc import Iterable
 from itertools import chain
-from typing import Any
 
+from app.access.callers import Caller
 from app.batching import Batcher
-from easerve.activity.users import user_key
+from easerve.activity.users import Person, user_key
 from easerve.model import Model
-from easerve.recommend.query import Activity
 from easerve.state.database import Database
 from easerve.state.documents import user_secret
 from easerve.state.events import Event, Events
+
+Later = list[tuple[str, str, float]] | None  # a user's events since training; None if erased
 
 
 class Users:
@@ -19,25 +20,27 @@ class Users:
         self.store = Events(database, event_days)
         self._database = database
         self._secret: bytes | None = None
-        self._later = Batcher(self._read, most=500)
-        self.record = Batcher(self._write, most=20)
+        # By whether the caller has the key, so that those who do never wait behind the others.
+        self._reads = [Batcher(self._read, most=100) for _ in (False, True)]
+        self._writes = [Batcher(self._write, most=20) for _ in (False, True)]
 
     async def keys(self, user_ids: Iterable[str | int]) -> list[bytes]:
         self._secret = self._secret or await asyncio.to_thread(user_secret, self._database)
         return [user_key(str(user_id), self._secret) for user_id in user_ids]
 
-    async def activity(self, model: Model, key: bytes) -> Activity | None:
+    async def events_of(self, person: Person, model: Model, caller: Caller) -> Later:
         """Read afresh, so that an event or an erasure counts at once in every process."""
-        after = model.manifest.last_event
-        rows = await self._later((key, after))
-        if rows is None:
-            return None
-        return model.activity_of(key, [(r.item_id, r.event, r.time) for r in rows])
+        return await self._reads[caller.has_key]((person.keys, model.manifest.last_event))
 
-    async def _read(self, asked: list[tuple[bytes, int]]) -> list[Any]:
+    async def record(self, events: list[Event], caller: Caller) -> None:
+        await self._writes[caller.has_key](events)
+
+    async def _read(self, asked: list[tuple[tuple[bytes, ...], int]]) -> list[Later]:
         # During a swap one batch can span two versions. An event seen twice still counts once.
-        keys, after = [key for key, _ in asked], min(number for _, number in asked)
-        return await asyncio.to_thread(self.store.later, keys, after)
+        keys, after = {key for own, _ in asked for key in own}, min(number for _, number in asked)
+        found = await asyncio.to_thread(self.store.later, keys, after)
+        parts = ([found[key] for key in own] for own, _ in asked)
+        return [None if None in own else list(chain(*filter(None, own))) for own in parts]
 
     async def _write(self, posts: list[list[Event]]) -> list[None]:
         await asyncio.to_thread(self.store.add, list(chain.from_iterable(posts)))

@@ -103,6 +103,8 @@ class Serving:
         if self.model and can_edit:
             model = self.model.edited(new, catalogue.revision)
             model.rules  # noqa: B018  (built here, so that no request waits for them)
+            if type(model.scorer) is not type(self.model.scorer):
+                model.warm_up()
         else:
             model = Model.of(version, catalogue.listing).edited(catalogue.edits, catalogue.revision)
             model.warm_up()

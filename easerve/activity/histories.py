@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from easerve.activity.kinds import FROM_BROWSER
 from easerve.arrays import Array, offsets_of, ranges
 
 
@@ -31,6 +32,16 @@ class Histories:
     def owners(self) -> Array:
         """The user of each entry."""
         return np.repeat(np.arange(len(self), dtype=np.int32), self.lengths)
+
+    def shop_likes(self) -> Array:
+        """Marks the likes that the shop vouches for."""
+        return (self.weights > 0) & (self.kinds < FROM_BROWSER)
+
+    def holds(self, users: Array, items: Array) -> Array:
+        """Whether each of these users has each of these items."""
+        pairs = np.sort((self.owners.astype(np.int64) << 32) + self.items)
+        asked = (users.astype(np.int64) << 32) + items
+        return np.append(pairs, -2)[np.searchsorted(pairs, asked)] == asked
 
     def entries(self, chosen: Array | slice, offsets: Array) -> "Histories":
         return Histories(

@@ -8,7 +8,7 @@ from easerve.names import name_key
 
 
 class EventKind(IntEnum):
-    """Events at the same time apply in this order. Versions store the numbers."""
+    """Events at the same time apply in this order. Versions and kernels hold the numbers."""
 
     PURCHASE = 0
     CART = 1
@@ -17,6 +17,10 @@ class EventKind(IntEnum):
     DISLIKE = 4
     IMPRESSION = 5
     STATED = 6  # no event, but an entry of a request's `history`, whose weight is taken as given
+
+
+# Added to the kind of an entry that only a browser vouches for. Anyone can forge those.
+FROM_BROWSER = 8
 
 
 class Meaning(NamedTuple):

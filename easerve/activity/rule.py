@@ -16,7 +16,7 @@ from dataclasses import replace
 import numpy as np
 
 from easerve.activity.histories import Histories
-from easerve.activity.kinds import EventKind
+from easerve.activity.kinds import FROM_BROWSER, EventKind
 from easerve.activity.log import sort_in_place
 from easerve.arrays import Array
 from easerve.kernels import kernel
@@ -31,7 +31,7 @@ def histories_from(log: Histories) -> Histories:
 
 def extended(history: Histories, events: Entries, stated: Entries) -> Histories:
     """One user's history with events merged in by time, and then what a request states."""
-    old = history.items, history.weights, history.times, history.kinds
+    old = history.items, history.weights, history.times, history.kinds % FROM_BROWSER
     new = zip(*events, *stated, strict=True)
     items, weights, times, kinds = (
         np.concatenate((column, np.array(more, column.dtype)))

@@ -26,6 +26,12 @@ class Column:
     def whole(self) -> pa.Array:
         return pa.concat_arrays(self.chunks) if self.source is None else self.source
 
+    @cached_property
+    def size(self) -> int:
+        """In bytes, counting each entry of a list for what it costs to compare."""
+        whole = self.whole
+        return whole.nbytes + (20 * len(whole.values) if pa.types.is_list(self.type) else 0)
+
     def value(self, row: int) -> Any:
         return self.chunks[row // CHUNK][row % CHUNK].as_py()
 

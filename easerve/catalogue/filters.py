@@ -40,6 +40,7 @@ WORD: /(true|false|null)\b/i
 NOW: /now(\s*[-+]\s*[0-9]{1,5}\s*[hdw])?\b/i
 %ignore /\s+/
 """
+_COMPARED = re.compile(r"""(?i)'[^']*'|"[^"]*"|\b(\w++)\s*+(?:[<>=!]|(?:not\s*)?in\b)""")
 _ORDERINGS = {"<": pc.less, "<=": pc.less_equal, ">": pc.greater, ">=": pc.greater_equal}
 _UNIT_SECONDS = {"h": 3600, "d": 86400, "w": 604800}
 _WAYS_TO_WRITE = {
@@ -63,6 +64,11 @@ def mask_of(text: str, column: Columns, now: float) -> Array:
             f"The filter {place}. Write it like: brand = 'Alder' and price < 50",
         ) from None
     return _evaluate(tree, column, now, MOST_DEPTH)
+
+
+def compared_names(text: str) -> list[str]:
+    """The field of each comparison, found far more quickly than by parsing."""
+    return [name for name in _COMPARED.findall(text) if name]
 
 
 @cache

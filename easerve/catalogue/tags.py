@@ -22,6 +22,13 @@ _HOUSEKEEPING = (
     r"|(status|in_stock|gift_card|visibility_in_catalog|option\d_name|attribute_\d+_name)$"
     r"|(condition|identifier_exists|adult|veröffentlicht|sichtbarkeit_im_katalog)$"
 )
+# What a shop keeps to itself. As tags, these would show in which products are listed together.
+_INTERNAL = (
+    r"(^|_)(supplier|lieferant|fournisseur|wholesale|distributor|dropship|sourcing|procurement"
+    r"|purchasing|warehouse|internal|private|confidential|admin|staff|cogs|margin|markup|profit"
+    r"|commission|reorder)|(^|_)(cost|bin|buyer)s?(_|$)|(^|_)(created|updated|modified)_by$"
+    r"|^vendor_(id|code|sku|no|number|email)|^purchase_(price|note|order)|^(remark|comment)s?$"
+)
 
 
 @dataclass(frozen=True)
@@ -59,7 +66,11 @@ def tag_columns(items: pa.Table, weights: dict[str, float]) -> list[TagColumn]:
         role = (
             "text" if name == "title" and pa.types.is_string(values.type) else _role(name, values)
         )
-        is_usual = role not in ("number", "link") and not re.match(_HOUSEKEEPING, name)
+        is_usual = (
+            role not in ("number", "link")
+            and not re.match(_HOUSEKEEPING, name)
+            and not re.search(_INTERNAL, name)
+        )
         if (weight := asked.get(name_key(name), float(is_usual))) > 0:
             most = filled // 4 if role == "text" else filled
             columns.append(TagColumn(name, role, weight, *tags_in(values, role), most))

@@ -16,9 +16,9 @@ class Choices(NamedTuple):
     column_factors: Array | None = None  # the same in a dense model's order, to spare a gather
 
     @classmethod
-    def of(cls, allowed: Array, popularity: Array, factors: Array | None = None) -> "Choices":
+    def of(cls, allowed: Array, popularity: Array) -> "Choices":
         items = np.flatnonzero(allowed).astype(np.int32)
-        return cls(read_only(allowed), by_popularity(items, popularity, factors), factors)
+        return cls(read_only(allowed), by_popularity(items, popularity))
 
     def narrowed(self, allowed: Array) -> "Choices":
         """To a part of what is allowed now, without sorting again."""
@@ -32,6 +32,12 @@ class Choices(NamedTuple):
         allowed[items] = True
         popular = by_popularity(items, popularity, self.factors)
         return self._replace(allowed=read_only(allowed), popular=popular)
+
+    def boosted(self, factors: Array, popularity: Array) -> "Choices":
+        """Grouped by factor, the items form a few sorted runs, which a stable sort only merges."""
+        items = self.popular[np.argsort(-factors[self.popular], kind="stable")]
+        items = items[np.argsort(-popularity[items] * factors[items], kind="stable")]
+        return Choices(self.allowed, items, factors)
 
     def boost(self, scores: Scores) -> None:
         """In place, for one history. A negative score is divided, so a boost never lowers it."""

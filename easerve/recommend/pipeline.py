@@ -10,7 +10,7 @@ measured is what is served.
     choose     the best that are allowed and not masked, within the request's caps
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,7 +18,7 @@ import numpy as np
 from easerve.activity.histories import Histories
 from easerve.arrays import Array, spans
 from easerve.kernels import kernel
-from easerve.recommend.caps import Cap, within_caps
+from easerve.recommend.caps import Caps, within_caps
 from easerve.recommend.choices import Choices
 from easerve.recommend.ranking import Lists, Masked, best, joined
 from easerve.recommend.request import MOST_HISTORY
@@ -38,7 +38,7 @@ class Pipeline:
         count: int,
         masked: Masked | None = None,
         choices: Choices | None = None,
-        caps: Sequence[Cap] = (),
+        caps: Caps | None = None,
     ) -> Lists:
         """By default each history masks its own items. The other options are for one history."""
         if len(histories) > self.scorer.batch:

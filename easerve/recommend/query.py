@@ -56,22 +56,32 @@ class Query(NamedTuple):
 
 
 def resolve(
-    request: RecommendRequest, index: dict[str, int], activity: Activity | None, minute: int
+    request: RecommendRequest,
+    index: dict[str, int],
+    secret: frozenset[int],
+    activity: Activity | None,
+    minute: int,
 ) -> Query:
+    """The `secret` items are treated as unknown."""
     unknown: dict[str, None] = {}
 
+    def known(item_ids: Iterable[str]) -> dict[str, int]:
+        found = {item_id: index.get(item_id, -1) for item_id in item_ids}
+        unknown.update({i: None for i, item in found.items() if item < 0 or item in secret})
+        return {item_id: item for item_id, item in found.items() if item_id not in unknown}
+
     def numbers(item_ids: Iterable[str | int]) -> list[int]:
-        known = {item_id: index.get(item_id) for item_id in map(str, item_ids)}
-        unknown.update({item_id: None for item_id, item in known.items() if item is None})
-        return sorted({item for item in known.values() if item is not None})
+        return sorted(set(known(map(str, item_ids)).values()))
 
     weights = steps = None
     items: list[Any] = list(map(index.get, map(str, request.history)))
     is_plain = request.ordered and None not in items and len(set(items)) == len(items)
-    if activity or not is_plain:
+    if activity or not is_plain or (secret and not secret.isdisjoint(items)):
         (history, events), posted = activity or Activity(), _in_steps(request)
-        unknown.update({item_id: None for item_id, *_ in posted if item_id not in index})
-        stated: Entries = [(index[i], w, s, EventKind.STATED) for i, w, s in posted if i in index]
+        rows = known(item_id for item_id, *_ in posted)
+        stated: Entries = [(rows[i], w, s, EventKind.STATED) for i, w, s in posted if i in rows]
+        if secret:
+            events = [event for event in events if event[0] not in secret]
         if events or stated:
             history = extended(history, events, stated)
         items = history.items.tolist()

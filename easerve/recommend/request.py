@@ -49,7 +49,7 @@ class ListOptions(Strict):
     limit: int = Field(10, ge=1, le=500)
     offset: int = Field(0, ge=0, le=1000)
     filter: Filter | None = None
-    fields: list[FieldName] = Field(default_factory=list, max_length=50)
+    fields: list[FieldName] = Field(default_factory=list, max_length=50, fail_fast=True)
     include_seen: bool = False
     explain: bool = False
 
@@ -65,13 +65,13 @@ class RecommendRequest(ListOptions):
     )
 
     history: list[Annotated[Id | Entry, Field(union_mode="left_to_right")]] = Field(
-        default_factory=list, max_length=MOST_HISTORY, description="Oldest first."
+        default_factory=list, max_length=MOST_HISTORY, description="Oldest first.", fail_fast=True
     )
     user_id: Id | None = Field(None, description="Needs the key or that user's token.")
     ordered: bool = Field(True, description="False for a history without order, such as a basket.")
-    exclude_items: list[Id] = Field(default_factory=list, max_length=MOST_LISTED)
-    candidates: Annotated[list[Id], Field(max_length=MOST_LISTED)] | None = None
-    boosts: list[Boost] = Field(default_factory=list, max_length=10)
+    exclude_items: list[Id] = Field(default_factory=list, max_length=MOST_LISTED, fail_fast=True)
+    candidates: Annotated[list[Id], Field(max_length=MOST_LISTED, fail_fast=True)] | None = None
+    boosts: list[Boost] = Field(default_factory=list, max_length=10, fail_fast=True)
     max_per: dict[FieldName, Annotated[int, Field(ge=1, le=10_000)]] = Field(
         default_factory=dict, max_length=5
     )

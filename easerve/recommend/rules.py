@@ -5,18 +5,20 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from cachetools import LRUCache
 
 from easerve.arrays import Array
 from easerve.catalogue.catalogue import Catalogue, Visible
-from easerve.catalogue.filters import mask_of
-from easerve.recommend.caps import Cap, groups_in
+from easerve.catalogue.filters import compared_names, mask_of
+from easerve.recommend.caps import Caps, Groups
 from easerve.recommend.choices import Choices
 from easerve.recommend.query import Query
 
 T = TypeVar("T")
-CACHE_BYTES = 2**27
-BYTES_AN_ITEM = 13  # of one `Choices`
+CACHE_BYTES = 2**26
+KEY_BYTES = 2**16  # the most that a request's filters can take
 
 
 class Rules:
@@ -28,12 +30,26 @@ class Rules:
         """`columns` are the items that a dense model scores, in its order."""
         self._catalogue, self._available = catalogue, available
         self._popularity, self._columns = popularity, columns
-        room = int(np.clip(CACHE_BYTES / (BYTES_AN_ITEM * len(catalogue)), 8, 1000))
-        self._known: LRUCache[Any, Any] = LRUCache(room)
+        room = max(CACHE_BYTES, 100 * len(catalogue))
+        self._known: LRUCache[Any, Any] = LRUCache(room, _bytes_in)
         self._lock = threading.Lock()
 
-    def are_ready(self, query: Query, visible: Visible) -> bool:
-        return not (query.filter or query.boosts) or _key(query, visible) in self._known
+    def cost(self, query: Query, visible: Visible) -> float:
+        """Estimated milliseconds for what has not been worked out yet."""
+        columns, names, total = self._catalogue.columns, self._catalogue.names(visible), 0.0
+
+        def reading(name: str) -> float:
+            size = columns[name].size if name in names else 0
+            return (12 * len(self._catalogue) + 0.8 * size) / 1e6
+
+        if query.max_per and tuple(sorted(query.max_per)) not in self._known:
+            total += 0.3 + 3 * sum(map(reading, query.max_per))
+        if (query.filter or query.boosts) and _key(query, visible) not in self._known:
+            for text in filter(None, (query.filter, *(text for text, _ in query.boosts))):
+                total += 0.1 + 0.004 * len(text)  # parsing
+                total += sum(0.04 + reading(name) for name in compared_names(text))
+            total += (70 if query.boosts else 5) * len(self._catalogue) / 1e6
+        return total
 
     def choices(self, query: Query, visible: Visible) -> Choices:
         choices = self._available
@@ -43,12 +59,22 @@ class Rules:
             choices = choices.among(np.array(query.candidates, np.int32), self._popularity)
         return choices
 
-    def caps(self, query: Query, visible: Visible) -> list[Cap]:
-        def cap(name: str, most: int) -> Cap:
-            column = self._catalogue.column(name, visible)
-            return Cap(self._once(name, lambda: groups_in(column.whole)), most)
+    def caps(self, query: Query, visible: Visible) -> Caps:
+        names = tuple(sorted(query.max_per))
+        columns = [self._catalogue.column(name, visible) for name in names]
+        groups = self._once(names, lambda: Groups.of([column.whole for column in columns]))
+        return Caps(groups, np.array([query.max_per[name] for name in names]))
 
-        return [cap(name, most) for name, most in query.max_per.items()]
+    def labels(self, visible: Visible) -> pa.Array:
+        """For a search: each available item's title and id, the most popular first."""
+
+        def build() -> pa.Array:
+            parts = [self._catalogue.columns[name].whole for name in names]
+            joined = pc.binary_join_element_wise(*parts, " ", null_handling="skip")
+            return pc.utf8_lower(joined.take(self._available.popular))
+
+        names = [name for name in ("title", "item_id") if name in self._catalogue.names(visible)]
+        return self._once(" ".join(names), build)
 
     def _choices(self, query: Query, visible: Visible) -> Choices:
         def mask(text: str) -> Array:
@@ -64,8 +90,7 @@ class Rules:
         for text, factor in query.boosts:
             factors[mask(text)] *= factor
         column_factors = None if self._columns is None else factors[self._columns]
-        choices = Choices.of(choices.allowed, self._popularity, factors)
-        return choices._replace(column_factors=column_factors)
+        return choices.boosted(factors, self._popularity)._replace(column_factors=column_factors)
 
     def _once(self, key: Any, build: Callable[[], T]) -> T:
         with self._lock:
@@ -73,8 +98,14 @@ class Rules:
         if value is None:
             value = build()
             with self._lock:
-                self._known[key] = value
+                if _bytes_in(value) <= self._known.maxsize:
+                    self._known[key] = value
         return value
+
+
+def _bytes_in(value: Any) -> int:
+    parts = value if isinstance(value, tuple) else (value,)
+    return KEY_BYTES + sum(part.nbytes for part in parts if part is not None)
 
 
 def _key(query: Query, visible: Visible) -> tuple[Any, ...]:

@@ -12,6 +12,7 @@ import pyarrow as pa
 import xxhash
 
 from easerve.activity.histories import Histories
+from easerve.activity.users import People
 from easerve.arrays import Array, spans
 from easerve.catalogue.listing import Listing
 from easerve.catalogue.tag_index import TagIndex
@@ -25,6 +26,7 @@ from easerve.scoring.scorer import Scorer
 from easerve.scoring.sparse import Sparse
 from easerve.threads import in_threads
 
+HISTORIES = "histories"  # an erasure writes this folder again, with a suffix
 SCORERS: dict[str, type[Scorer]] = {kind.layout: kind for kind in (Dense, Sparse, Logistic)}
 
 
@@ -34,10 +36,12 @@ def write_version(version: Version, folder: Path) -> Manifest:
         if not all(map(_is_finite, _parts(scorer).values())):
             raise RejectedError(None, ["Its weights are not finite. Raise l2."])
         _write_parts(folder / name, _parts(scorer))
-    catalogue = {name: getattr(version, name) for name in ("listing", "popularity", "excluded")}
+    catalogue = {
+        name: getattr(version, name) for name in ("listing", "popularity", "buyers", "excluded")
+    }
     _write_parts(folder / "catalogue", catalogue)
     _write_parts(folder / "tags", _parts(version.tags))
-    _write_parts(folder / "histories", _parts(version.histories) | {"user_keys": version.user_keys})
+    _write_parts(folder / "histories", _parts(version.histories) | _parts(version.people))
     files = sorted(path.relative_to(folder).as_posix() for path in folder.glob("*/*"))
     manifest = version.manifest.model_copy(
         update={
@@ -78,7 +82,8 @@ def read_version(folder: Path, resident: bool) -> Version:
             raise _damaged(folder.name, name)
     parts: dict[str, dict[str, Any]] = {}
     for name, content in files.items():
-        parts.setdefault(Path(name).parent.name, {})[Path(name).stem] = _part(name, content)
+        group = HISTORIES if name.startswith(HISTORIES) else Path(name).parent.name
+        parts.setdefault(group, {})[Path(name).stem] = _part(name, content)
     if manifest.format == 1:
         parts = format_1.upgraded(manifest, parts)
     layouts = manifest.scorers or {MAIN: manifest.weights}
@@ -86,10 +91,16 @@ def read_version(folder: Path, resident: bool) -> Version:
         manifest,
         {name: SCORERS[layout](**parts[name]) for name, layout in layouts.items()},
         tags=TagIndex(**parts["tags"]),
-        user_keys=parts["histories"].pop("user_keys"),
+        people=take_people(parts["histories"]),
         histories=Histories(**parts["histories"]),
         **parts["catalogue"],
     )
+
+
+def take_people(arrays: dict[str, Any]) -> People:
+    """Out of the arrays of a version's histories."""
+    names = (field.name for field in dataclasses.fields(People))
+    return People(**{name: arrays.pop(name) for name in names if name in arrays})
 
 
 def flush(path: Path) -> None:

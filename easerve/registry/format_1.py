@@ -32,6 +32,9 @@ def upgraded(manifest: Manifest, parts: dict[str, dict[str, Any]]) -> dict[str, 
         "catalogue": {
             "listing": listing,
             "popularity": old["popularity"],
+            "buyers": np.bincount(
+                histories["items"][histories["weights"] > 0], minlength=len(items)
+            ),
             "excluded": excluded[excluded >= 0],
         },
         "tags": vars(TagIndex.of(tag_columns(items, {}), old["popularity"])),

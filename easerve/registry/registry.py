@@ -42,6 +42,11 @@ class Registry:
         self._store: Store = Bucket(settings.store_url) if settings.store_url else self._local
         self._keep = settings.keep_versions
 
+    @property
+    def stores(self) -> list[Store]:
+        """Every place that this machine keeps versions in."""
+        return [self._local] if self._store is self._local else [self._store, self._local]
+
     def pointer(self) -> Pointer:
         try:
             return Pointer.model_validate_json(self._store.read("CURRENT") or b"{}")
@@ -85,6 +90,8 @@ class Registry:
             with self._draft(version) as draft:
                 self._store.download(version, draft)
         try:
+            with suppress(ModelError):  # an erasure may replace files while they are being opened
+                return read_version(self._folder / version, resident)
             return read_version(self._folder / version, resident)
         except ModelError:
             if self._store is not self._local:  # a bad copy is fetched again next time

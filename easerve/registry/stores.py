@@ -3,8 +3,8 @@
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 from pathlib import Path
 from typing import Protocol
@@ -30,6 +30,8 @@ class Store(Protocol):
 
     def delete(self, version: str) -> None: ...
 
+    def delete_files(self, names: Iterable[str]) -> None: ...
+
 
 class Folder:
     """The registry's own folder, so there is nothing to copy."""
@@ -47,6 +49,7 @@ class Folder:
         path = self._path / name
         draft = path.with_name(f".{path.name}-{secrets.token_hex(4)}")
         try:
+            path.parent.mkdir(exist_ok=True)
             draft.write_bytes(content)
             flush(draft)
             draft.replace(path)
@@ -70,6 +73,12 @@ class Folder:
         (self._path / version / "manifest.json").unlink(missing_ok=True)
         shutil.rmtree(self._path / version, ignore_errors=True)
         (self._path / f"{version}{IN_USE}").unlink(missing_ok=True)
+
+    def delete_files(self, names: Iterable[str]) -> None:
+        for name in names:
+            (self._path / name).unlink(missing_ok=True)
+            with suppress(OSError):  # until it is empty
+                (self._path / name).parent.rmdir()
 
 
 class Bucket:
@@ -128,6 +137,11 @@ class Bucket:
             for name in sorted(names, key=lambda name: not name.endswith("manifest.json")):
                 self._store.delete(name)
             self._store.delete(version + IN_USE)
+
+    def delete_files(self, names: Iterable[str]) -> None:
+        with _translated():
+            for name in names:
+                self._store.delete(name)
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from easerve.activity.histories import Histories
+from easerve.activity.users import People
 from easerve.arrays import Array
 from easerve.catalogue.listing import Listing
 from easerve.catalogue.tag_index import TagIndex
@@ -18,13 +19,8 @@ class Version:
     scorers: dict[str, Scorer]
     listing: Listing  # as training read it. Its rows number the items in every other part.
     popularity: Array  # float32: orders the items that a scorer says nothing about
+    buyers: Array  # for each item: the users whose like of it the shop vouches for
     excluded: Array  # the rows that the recipe leaves out
     tags: TagIndex
     histories: Histories
-    user_keys: Array  # ascending, one for each history
-
-    def history_of(self, user_key: bytes) -> Histories | None:
-        user = int(self.user_keys.searchsorted(user_key))
-        if self.user_keys[user : user + 1].tobytes() != user_key:
-            return None
-        return self.histories.span(slice(user, user + 1))
+    people: People

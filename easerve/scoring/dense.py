@@ -27,6 +27,10 @@ class Dense(Stored):
     def batch(self) -> int:
         return max(1, 2**19 // max(1, len(self.items)))
 
+    @property
+    def row_cost(self) -> float:
+        return len(self.items) * self.matrix.itemsize / 8e6
+
     def score(self, histories: Histories) -> Scores:
         values = np.zeros((len(histories), len(self.items)), np.float32)
         offsets = np.empty(len(histories) + 1, np.int64)

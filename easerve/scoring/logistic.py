@@ -37,6 +37,7 @@ class Logistic(Stored):
     layout: ClassVar[str] = "logistic"
     batch: ClassVar[int] = WIDTH
     solves: ClassVar[bool] = True
+    row_cost: ClassVar[float] = 0  # the solve costs the same for any history
 
     offsets: Array  # Z in compressed rows: the users, then the tags
     columns: Array

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
+from scipy import sparse
 
 from easerve.activity.histories import Histories
 from easerve.arrays import Array, places_of
@@ -33,11 +34,18 @@ class WithNewItems:
         return self.inner.solves
 
     @property
+    def row_cost(self) -> float:
+        return self.inner.row_cost
+
+    @property
     def places(self) -> Array:
         return self.inner.places
 
+    def count_new(self, items: Array | list[int]) -> int:
+        return int(np.count_nonzero(self._rows[items] >= 0))
+
     def score(self, histories: Histories) -> Scores:
-        if (self._rows[histories.items] >= 0).any():
+        if self.count_new(histories.items):
             owners, items, shares = self._mixed(histories.items)
             mixed = histories.entries(owners, np.searchsorted(owners, histories.offsets))
             histories = Histories(
@@ -47,12 +55,17 @@ class WithNewItems:
         return Scores(*_extended(*inner, self._rows, self.items, *self._slots, self.shares), False)
 
     def between(self, sources: Array, targets: Array) -> Array:
-        rows, from_items, from_shares = self._mixed(sources)
-        columns, to_items, to_shares = self._mixed(targets)
-        weights = from_shares[:, None] * self.inner.between(from_items, to_items) * to_shares
-        total = np.zeros((len(sources), len(targets)), np.float32)
-        np.add.at(total, (rows[:, None], columns), weights)
-        return total
+        if not self.count_new(sources) and not self.count_new(targets):
+            return self.inner.between(sources, targets)
+        (from_items, from_mix), (to_items, to_mix) = map(self._mixing, (sources, targets))
+        block = self.inner.between(from_items, to_items)
+        return np.ascontiguousarray(from_mix @ block @ to_mix.T, np.float32)
+
+    def _mixing(self, items: Array) -> tuple[Array, sparse.csr_array]:
+        """The distinct known items that these stand for, and each one's shares of them."""
+        owners, mixed, shares = self._mixed(items)
+        distinct, places = np.unique(mixed, return_inverse=True)
+        return distinct, sparse.csr_array((shares, (owners, places)), (len(items), len(distinct)))
 
     @cached_property
     def _rows(self) -> Array:

@@ -27,6 +27,10 @@ class Scorer(Protocol):
         """Whether each history is solved on request. That is slow, and gives no reasons."""
 
     @property
+    def row_cost(self) -> float:
+        """Estimated milliseconds for each item of a history."""
+
+    @property
     def places(self) -> Array:
         """For each item that the model was trained with: its row of weights, or -1."""
 

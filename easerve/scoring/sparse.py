@@ -26,6 +26,10 @@ class Sparse(Stored):
     row_scale: Array
     column_scale: Array
 
+    @property
+    def row_cost(self) -> float:
+        return len(self.values) / max(1, len(self.items)) * 3e-5
+
     def score(self, histories: Histories) -> Scores:
         parts = _score_sparse(
             self.offsets,

@@ -29,15 +29,22 @@ from easerve.settings import Settings
 
 # Writers take turns on both systems. Each read-then-write is then atomic, and events become
 # visible in the order of their numbers.
-_WRITE_LOCK = {"sqlite": "BEGIN IMMEDIATE", "postgresql": "SELECT pg_advisory_xact_lock(7401)"}
+_WRITE_LOCK = {
+    "sqlite": "BEGIN IMMEDIATE",
+    "postgresql": "SELECT set_config('lock_timeout', '30s', true), pg_advisory_xact_lock(7401)",
+}
+_SNAPSHOT = {"sqlite": "BEGIN", "postgresql": "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"}
 
 
 class Database:
     """It connects, and migrates the tables, on first use."""
 
-    def __init__(self, settings: Settings) -> None:
-        url = settings.database_url
-        self._engine = _postgres(url.get_secret_value()) if url else _sqlite(settings.home)
+    def __init__(self, where: Settings | Path) -> None:
+        """The state that these settings name, or a SQLite file."""
+        if isinstance(where, Settings) and where.database_url:
+            self._engine = _postgres(where.database_url.get_secret_value())
+        else:
+            self._engine = _sqlite(where if isinstance(where, Path) else where.home / "state.db")
         self._is_migrated = False
 
     def __enter__(self) -> Self:
@@ -61,6 +68,24 @@ class Database:
     def transaction(self) -> Iterator[Connection]:
         with self.reading() as connection, _locked(connection):
             yield connection
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Connection]:
+        """Every read sees one moment, and no writer waits."""
+        with self.reading() as connection, connection.begin():
+            connection.exec_driver_sql(_SNAPSHOT[connection.dialect.name])
+            yield connection
+
+    def empty_log(self) -> bool:
+        """Deleted rows stay readable in SQLite's log until this. False if a read prevents it."""
+        if self._engine.name != "sqlite":
+            return True
+        with self.reading() as connection:
+            connection.exec_driver_sql("PRAGMA busy_timeout=500")  # writers wait meanwhile
+            try:
+                return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
+            finally:
+                connection.exec_driver_sql("PRAGMA busy_timeout=30000")
 
     def insert_new(self, table: Table) -> Insert:
         """An insert that passes over rows which are there already."""
@@ -103,7 +128,8 @@ def _locked(connection: Connection) -> Iterator[None]:
 
 
 def _postgres(url: str) -> Engine:
-    waits = {"connect_timeout": 3, "tcp_user_timeout": 5000, "options": "-c lock_timeout=30s"}
+    # PgBouncer refuses options at start-up, and can lose a prepared statement between transactions.
+    waits = {"connect_timeout": 3, "tcp_user_timeout": 5000, "prepare_threshold": None}
     try:
         return create_engine(url, pool_pre_ping=True, connect_args=waits, hide_parameters=True)
     except ImportError:
@@ -114,9 +140,8 @@ def _postgres(url: str) -> Engine:
         ) from None
 
 
-def _sqlite(home: Path) -> Engine:
-    home.mkdir(parents=True, exist_ok=True)
-    path = home / "state.db"
+def _sqlite(path: Path) -> Engine:
+    path.parent.mkdir(parents=True, exist_ok=True)
     if not path.exists():
         path.touch(mode=0o600)  # it holds the secret that user ids are hashed under
     engine = create_engine(

@@ -1,10 +1,14 @@
 """Single named values: the hashing secret, the schedule's place, and the like."""
 
 import secrets
+import tempfile
+import time
 from typing import Any
 
 from sqlalchemy import Connection, delete, insert, select
 
+from easerve.errors import StateError
+from easerve.settings import Settings
 from easerve.state.database import Database
 from easerve.state.tables import documents
 
@@ -19,6 +23,20 @@ def is_due(database: Database, scheduled_at: float) -> bool:
         if last is None or last < scheduled_at:
             put_document(connection, "scheduled_at", scheduled_at)
     return last is not None and last < scheduled_at
+
+
+def takes_writes(database: Database, settings: Settings) -> bool:
+    """SQLite can go on writing for a while into room that it has, so its folder is tried too."""
+    try:
+        if not settings.database_url:
+            with tempfile.TemporaryFile(dir=settings.home, buffering=0) as file:
+                if file.write(bytes(2**16)) < 2**16:
+                    return False
+        with database.transaction() as connection:
+            put_document(connection, "probed_at", time.time())
+    except (OSError, StateError):
+        return False
+    return True
 
 
 def user_secret(database: Database) -> bytes:

@@ -40,18 +40,18 @@ class Jobs:
         """Queue a job. One that is still waiting serves this request too."""
         with self._database.transaction() as connection:
             waiting = connection.execute(select(jobs).where(_QUEUED)).first()
+            job_id = waiting.job_id if waiting else secrets.token_hex(8)
             if waiting:
-                change: Any = update(jobs).where(jobs.c.job_id == waiting.job_id)
+                change: Any = update(jobs).where(jobs.c.job_id == job_id)
                 if not scheduled:  # a request by hand ends a hold only if it came after it
                     change = change.values(created_at=time.time())
                 search, scheduled = search or waiting.search, scheduled and waiting.scheduled
             else:
-                new = {"job_id": secrets.token_hex(8), "created_at": time.time(), "attempts": 0}
-                change = insert(jobs).values(status="queued", **new)
-            row = connection.execute(
-                change.values(search=search, scheduled=scheduled).returning(jobs)
-            )
-            return Job.model_validate(row.one()._asdict())
+                change = insert(jobs).values(
+                    job_id=job_id, status="queued", created_at=time.time(), attempts=0
+                )
+            connection.execute(change.values(search=search, scheduled=scheduled))
+            return _job(connection, job_id)
 
     def get(self, job_id: str) -> Job | None:
         return next(iter(self.latest(jobs.c.job_id == job_id)), None)
@@ -74,12 +74,13 @@ class Jobs:
             if connection.scalar(select(jobs.c.job_id).where(_RUNNING)):
                 return None
             oldest = select(jobs.c.job_id).where(_QUEUED).order_by(jobs.c.created_at).limit(1)
+            if (job_id := connection.scalar(oldest)) is None:
+                return None
             started = {"started_at": now, "alive_at": now, "attempts": jobs.c.attempts + 1}
-            change = update(jobs).where(jobs.c.job_id == oldest.scalar_subquery())
-            row = connection.execute(
-                change.values(status="running", **started).returning(jobs)
-            ).first()
-        return Job.model_validate(row._asdict()) if row else None
+            connection.execute(
+                update(jobs).where(jobs.c.job_id == job_id).values(status="running", **started)
+            )
+            return _job(connection, job_id)
 
     def report(self, job: Job, **values: Any) -> bool:
         """False if this attempt is over: ended, cancelled, or given up for dead."""
@@ -108,6 +109,12 @@ def succeed(connection: Connection, job: Job, version: str) -> bool:
     """In the transaction that makes the version current, so that no cancel can come between."""
     ended = {"finished_at": time.time(), "model_version": version, "error": None}
     return _report(connection, job, status="succeeded", **ended)
+
+
+def _job(connection: Connection, job_id: str) -> Job:
+    return Job.model_validate(
+        connection.execute(select(jobs).where(jobs.c.job_id == job_id)).one()._asdict()
+    )
 
 
 def _report(connection: Connection, job: Job, **values: Any) -> bool:

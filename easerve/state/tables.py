@@ -13,6 +13,7 @@ from sqlalchemy import (
     String,
     Table,
     Text,
+    false,
 )
 
 metadata = MetaData()
@@ -53,6 +54,8 @@ events = Table(
     Column("time", Double, nullable=False),
     Column("received_at", Double, nullable=False, index=True),
     Column("sample", Boolean, nullable=False),
+    Column("from_browser", Boolean, nullable=False, server_default=false()),
+    Index("ix_events_latest", "user_key", "number"),
     Index("ix_events_user", "user_key", "digest", unique=True),
     sqlite_autoincrement=True,
 )

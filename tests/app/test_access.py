@@ -76,7 +76,8 @@ def test_public_fields_can_be_opened(shop):
 @pytest.mark.parametrize("solver", ["exact", "blocks"])
 def test_an_items_neighbours_do_not_show_what_its_one_buyer_bought(shop, solver):
     shop.write_orders([*shop.rows, (BOB, "rare", 1_700_000_000)])
-    model = shop.train("auto", items=False, solver=solver, sequence=1)
+    shop.products.write_text(shop.products.read_text() + "rare,,,,\n")
+    model = shop.train("auto", solver=solver, sequence=1)
     assert model.recommend(history=["rare"])["items"] == model.recommend()["items"]
     bought = [item for user, item, _ in shop.rows if user == BOB]
     assert model.recommend(history=bought, candidates=["rare"])["items"][0]["source"] == "popular"

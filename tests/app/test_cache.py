@@ -27,7 +27,7 @@ def test_processes_share_expiring_answers_through_redis(shop, redis):
     with redis_client.from_url(redis.url) as store:
         with shop.client(redis_url=redis.url) as client:
             expected = [ask(client, item).content for item in items]
-            eventually(lambda: store.dbsize() == len(items))
+            eventually(lambda: store.dbsize() == len(items) + 1)
         assert all(store.ttl(key) > 0 for key in store.scan_iter())
     with shop.client(redis_url=redis.url) as client, ThreadPoolExecutor(4) as pool:
         responses = list(pool.map(lambda item: ask(client, item), items))
@@ -47,7 +47,7 @@ def test_answers_go_on_while_redis_is_frozen_or_dead_and_it_is_used_again_after(
         eventually(lambda: cache_status(client) == "ok")
         limits = iter(range(1, 500))
         with redis_client.from_url(redis.url) as store:
-            eventually(lambda: ask(client, limit=next(limits)) and store.dbsize())
+            eventually(lambda: ask(client, limit=next(limits)) and store.dbsize() > 1)
 
 
 def test_the_service_starts_without_its_redis(shop):

@@ -55,7 +55,7 @@ def test_a_bad_request_gets_a_problem_document(client, content, status, message)
 
 
 def test_health_describes_the_model_and_no_path(client, shop):
-    response = client.get("/health")
+    response = client.get("/health", headers=WITH_KEY)
     model = response.json()["model"]
     assert (model["kind"], model["items"], model["users"]) == ("cease", 27, 90)
     assert model["sample"] is False

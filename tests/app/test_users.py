@@ -189,3 +189,26 @@ def test_a_token_cannot_backdate_an_event(shop):
         assert items_for(client, user_id=ANN)[0]["item_id"].startswith("tea")
         post(client, event, headers={"Authorization": f"Bearer {token}"})
         assert items_for(client, user_id=ANN)[0]["item_id"].startswith("bike")
+
+
+def test_backup_and_restore_keep_later_erasures(shop, settings, monkeypatch):
+    if url := settings.get("database_url"):
+        monkeypatch.setenv("EASERVE_DATABASE_URL", url)
+    shop.train()
+    with shop.client() as client:
+        post(client, *({"user_id": user, "item_id": "bike-0"} for user in (ANN, "bob")))
+        client.patch("/items/book-0", json={"hidden": True}, headers=WITH_KEY)
+        assert not shop.command("backup", "copy.db")
+        client.patch("/items/book-1", json={"hidden": True}, headers=WITH_KEY)
+        post(client, {"user_id": ANN, "item_id": "bike-1"})
+        client.post("/users/forget", json={"user_ids": ["bob"]}, headers=WITH_KEY)
+        assert "not a whole backup" in shop.command("restore", shop.orders)
+        assert not shop.command("restore", "copy.db")
+        eventually(lambda: "book-1" in unseen(client, ANN))
+        assert {"bike-0", "bike-1", "book-0"} & unseen(client, ANN) == {"bike-1"}
+        assert "bike-0" in unseen(client, "bob")
+    monkeypatch.delenv("EASERVE_DATABASE_URL", raising=False)
+    (shop.home / "state.db").write_bytes(b"damaged" * 999)
+    assert not shop.command("restore", "copy.db")
+    with shop.client() as client:
+        assert not {"bike-0", "book-0"} & unseen(client, ANN)

@@ -167,6 +167,14 @@ def test_replicas_share_a_version_and_outlast_the_store_and_the_database(
                 )
                 traffic.remember(version)
                 eventually(lambda: "tea-2" not in listed(two))
+                erased = {"user_ids": ["user0@example.com"]}
+                httpx.post(f"{one.url}/users/forget", json=erased, headers=WITH_KEY, timeout=60)
+                for home in (
+                    tmp_path / "two",
+                    tmp_path / "fresh",
+                ):  # a replica's copy, and the store's
+                    registry = Registry(Settings(home=home))
+                    eventually(lambda r=registry: len(r.load(version).histories) == 89)
                 s3.kill()
                 postgres.kill()
                 by_user = httpx.post(

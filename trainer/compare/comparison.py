@@ -46,7 +46,12 @@ def compare(
     for metric in plan.metrics:
         parse(metric)
     with progress.stage("Reading"):
-        data = load_dataset(source, reading, memory_for_rows(solving))
+        data = load_dataset(
+            source,
+            reading,
+            memory_for_rows(solving),
+            min_users=int(given.get("min_users", 0)) or None,
+        )
     held_out = plan.held_out or natural_methods(data)[0]
     if isinstance(held_out, Path):
         name, split = held_out.name, from_file(data, held_out, reading)

@@ -8,21 +8,29 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from easerve.activity.kinds import EventKind, EventWeights
-from easerve.activity.users import user_keys
-from easerve.arrays import Array, places_in
+from easerve.activity.users import People, as_keys, user_keys
+from easerve.arrays import Array
 from easerve.catalogue.edits import Edit
 from easerve.catalogue.listing import Listing
-from easerve.errors import DataError
 from easerve.state.catalogue import edits_since, read_head, read_listing
 from easerve.state.database import Database
 from easerve.state.documents import user_secret
+from easerve.state.erasures import erased_keys
 from easerve.state.events import Events
+from trainer.dataset.people import people_among
 from trainer.read.events import EventNames
 from trainer.read.interactions import Interactions
 from trainer.read.tally import Tally
 
 _EVENTS = pa.schema(
-    {"number": "int64", "user": pa.binary(16), "item": "string", "event": "string", "time": "f8"}
+    {
+        "number": "int64",
+        "user": pa.binary(16),
+        "item": "string",
+        "event": "string",
+        "time": "f8",
+        "from_browser": "bool",
+    }
 )
 
 
@@ -40,7 +48,7 @@ class Collected:
         store = Events(database, days)
         parts = (list(zip(*rows, strict=True)) for rows in store.for_training(sample))
         events = pa.Table.from_batches([pa.record_batch(part, _EVENTS) for part in parts], _EVENTS)
-        erased = np.frombuffer(b"".join(store.erased()), "S16")
+        erased = erased_keys(database)
         edits, listing = {}, None
         with database.reading() as connection:
             if not sample and (edits := edits_since(connection)[0]):
@@ -54,67 +62,44 @@ class Collected:
 
     def joined(
         self, rows: Interactions | None, weights: EventWeights
-    ) -> tuple[Interactions, Array]:
-        """With the events and without erased users; and each user's key."""
-        rows = rows or _no_rows()
-        keys = user_keys(rows.user_ids.to_pylist(), self.secret)
-        if len(self.events):
-            rows, keys = self._with_events(rows, keys, weights)
-        if not len(keys):
-            advice = "".join(f"\n{tally}" for tally in rows.tallies)
-            raise DataError(f"There are no events to train on. Post some, or name a file.{advice}")
-        # Two spellings of one e-mail address are one user, and an erased user is none.
-        distinct, first, numbers = np.unique(keys, return_index=True, return_inverse=True)
-        kept = np.zeros(len(keys), bool)
-        kept[first[~np.isin(distinct, self.erased)]] = True
-        if kept.all():
-            return rows, keys
-        users = first[numbers][rows.users]
-        present = kept[users]
-        if not present.any():
-            raise DataError("Every user in the data has been erased.")
-        used, items = np.unique(rows.items[present], return_inverse=True)
-        return replace(
-            rows,
-            user_ids=rows.user_ids.filter(kept),
-            item_ids=rows.item_ids.take(used),
-            users=(np.cumsum(kept, dtype=np.int32) - 1)[users[present]],
-            items=items.astype(np.int32),
-            weights=rows.weights[present],
-            times=rows.times[present],
-            kinds=rows.kinds[present],
-        ), keys[kept]
-
-    def _with_events(
-        self, rows: Interactions, keys: Array, weights: EventWeights
-    ) -> tuple[Interactions, Array]:
-        names = EventNames(weights)
+    ) -> tuple[Interactions, Interactions, People]:
+        """The shop's rows with its posted events, and browsers' events; without erased users."""
+        rows, names = rows or _no_rows(), EventNames(weights)
         numbers = names.add(self.events["event"].combine_chunks())
         by_name, kind_by_name, described = names.as_posted()
         counts = kind_by_name[numbers] != EventKind.IMPRESSION
-        tally = Tally("events", {}, len(counts), int(counts.sum()), events=described)
-        if not counts.any():
-            return replace(rows, tallies=[*rows.tallies, tally]), keys
-        events, numbers = (
-            self.events.filter(counts).combine_chunks().to_batches()[0],
-            numbers[counts],
+        events, numbers = self.events.filter(counts), numbers[counts]
+        tallies = rows.tallies + [
+            Tally("events", {}, len(counts), len(events), events=described)
+        ] * bool(len(counts))
+
+        posters = events["user"].combine_chunks().dictionary_encode()
+        keys = np.append(
+            user_keys(rows.user_ids.to_pylist(), self.secret),
+            as_keys(posters.dictionary.to_pylist()),
         )
-        users = events["user"].dictionary_encode()
-        more_keys = np.frombuffer(b"".join(users.dictionary.to_pylist()), "S16")
-        item_ids = pc.unique(pa.concat_arrays([rows.item_ids, events["item"]])).sort()
-        return replace(
+        people, users = people_among(keys, rows.addresses, self.secret, self.erased)
+        ids = np.full(len(people.user_keys) + 1, -1)
+        ids[users[: len(rows.user_ids)]] = np.arange(len(rows.user_ids))
+        rows = replace(
             rows,
-            user_ids=pa.concat_arrays([rows.user_ids, pa.nulls(len(more_keys), pa.string())]),
-            item_ids=item_ids,
-            users=np.append(rows.users, users.indices.to_numpy() + np.int32(len(keys))),
-            items=np.append(
-                places_in(item_ids, rows.item_ids)[rows.items], places_in(item_ids, events["item"])
-            ),
-            weights=np.append(rows.weights, by_name[numbers]),
-            kinds=np.append(rows.kinds, kind_by_name[numbers]),
-            times=np.append(rows.times, events["time"].to_numpy()),
-            tallies=[*rows.tallies, tally],
-        ), np.append(keys, more_keys)
+            user_ids=rows.user_ids.take(pa.array(ids[:-1], mask=ids[:-1] < 0)),
+            tallies=tallies,
+        )
+        items = events["item"].combine_chunks().dictionary_encode()
+        posted = replace(
+            rows,
+            item_ids=items.dictionary,
+            users=users[len(keys) - len(posters.dictionary) :][posters.indices.to_numpy()],
+            items=items.indices.to_numpy(),
+            weights=by_name[numbers],
+            times=events["time"].to_numpy(),
+            kinds=kind_by_name[numbers],
+        )
+        is_browser = events["from_browser"].to_numpy()
+        rows = replace(rows, users=users[rows.users])
+        shop = rows.where(rows.users >= 0).extended(posted.where((posted.users >= 0) & ~is_browser))
+        return shop, posted.where((posted.users >= 0) & is_browser), people
 
 
 def _no_rows() -> Interactions:

@@ -1,13 +1,15 @@
 """Everything that a model may learn from, with users and items as row numbers."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 
 from easerve.activity.histories import Histories
+from easerve.activity.kinds import FROM_BROWSER
 from easerve.activity.rule import histories_from
+from easerve.activity.users import People
 from easerve.arrays import Array
 from easerve.catalogue.listing import Listing
 from easerve.catalogue.tags import TagColumn
@@ -30,7 +32,8 @@ class Dataset:
     all_tags: list[TagColumn] = field(default_factory=list)
     excluded: Array = field(default_factory=lambda: np.empty(0, np.int32))
     tallies: list[Tally] = field(default_factory=list)
-    user_keys: Array | None = None
+    people: People | None = None
+    served: Histories | None = None  # the whole histories, where the log has only a share of them
     left_out: Array = field(default_factory=lambda: np.empty(0, np.int32))  # excluded unasked
     unlisted: Array | None = None  # the interactions' items that the items file lacks
 
@@ -49,12 +52,64 @@ class Dataset:
         return np.bincount(liked, minlength=self.item_count)
 
     @cached_property
+    def buyers(self) -> Array:
+        """How many of those the shop vouches for."""
+        if not self._has_browsers:
+            return self.item_users
+        return np.bincount(
+            self.histories.items[self.histories.shop_likes()], minlength=self.item_count
+        )
+
+    @property
+    def default_min_users(self) -> int:
+        """Five hides a buyer better than three, and is taken where it costs next to nothing."""
+        return 5 if self.buyers[self.buyers < 5].sum() < 0.01 * self.buyers.sum() else 3
+
+    def countable(self, min_users: int) -> Array:
+        """Marks the likes that a model may learn from without showing what one buyer took.
+
+        Browsers cannot lift a customer's like over `min_users`, since one person can be many.
+        """
+        likes = self.histories
+        counts = (self.buyers >= min_users)[likes.items] & (likes.weights > 0)
+        if self._has_browsers:
+            is_customer = np.bincount(likes.owners, likes.kinds < FROM_BROWSER, len(likes)) > 0
+            visits = ~is_customer[likes.owners]
+            visitors = np.bincount(likes.items[visits], minlength=self.item_count)
+            counts |= visits & (visitors >= min_users)[likes.items]
+        return counts
+
+    def with_catalogue(
+        self, listing: Listing, available: Array, tags: list[TagColumn]
+    ) -> "Dataset":
+        usable = [column for column in tags if column.matrix.nnz]
+        changed = replace(self, listing=listing, available=available, tags=usable, all_tags=tags)
+        # The log is the same, so these are not worked out again.
+        vars(changed).update(histories=self.histories, item_users=self.item_users)
+        return changed
+
+    @cached_property
+    def _has_browsers(self) -> bool:
+        return bool(self.log.kinds.max(initial=0) >= FROM_BROWSER)
+
+    @cached_property
+    def _votes(self) -> Array:
+        """What each like adds to popularity. A browser's counts by browsers' share of the users."""
+        likes = self.histories
+        if not self._has_browsers:
+            return likes.weights > 0
+        is_browser = likes.kinds >= FROM_BROWSER
+        share = len(np.unique(likes.owners[is_browser])) / np.count_nonzero(likes.lengths)
+        return (likes.weights > 0) * np.where(is_browser, share, 1)
+
+    @cached_property
     def popularity(self) -> Array:
         """Popular now, where there is a clock. All-time popularity breaks ties."""
+        ever = np.bincount(self.histories.items, self._votes, self.item_count)
         if self.clock != "timestamp":
-            return self.item_users.astype(np.float32)
+            return ever.astype(np.float32)
         span = max(POPULAR_SPAN, POPULAR_ROWS / max(1, len(self.log.items)))
-        return (self.recent_likes(span) + self.item_users / 1000).astype(np.float32)
+        return (self.recent_likes(span) + ever / 1000).astype(np.float32)
 
     def _ages(self, times: Array) -> Array:
         """The share of the log that is newer than each time.
@@ -67,7 +122,7 @@ class Dataset:
     def recent_likes(self, half_life: float) -> Array:
         """Each item's likes, each counting half for every `half_life` of its age."""
         likes = self.histories
-        weights = (likes.weights > 0) * np.exp2(-self._like_ages / half_life)
+        weights = self._votes * np.exp2(-self._like_ages / half_life)
         return np.bincount(likes.items, weights, self.item_count)
 
     @cached_property

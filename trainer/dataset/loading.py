@@ -9,12 +9,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from easerve.activity.histories import Histories
-from easerve.arrays import Array, spans
+from easerve.arrays import Array, as_mask, spans
 from easerve.catalogue.catalogue import Catalogue
 from easerve.catalogue.edits import after_load
 from easerve.catalogue.listing import Listing
 from easerve.catalogue.tags import tag_columns
 from easerve.errors import DataError
+from trainer.dataset.browsers import with_browsers
 from trainer.dataset.collected import Collected
 from trainer.dataset.dataset import Dataset
 from trainer.dataset.matching import matched
@@ -35,29 +36,37 @@ def load_dataset(
     memory: float = np.inf,
     collected: Collected | None = None,
     items_options: ItemsOptions | None = None,
+    min_users: int | None = 1,
 ) -> Dataset:
+    """`min_users` of None takes the default for this data."""
     column_weights = named_numbers("--column-weight", reading.column_weight)
     rows, in_file, item_tallies, weights = _read(
         location, reading, memory, items_options or reading
     )
-    sold, keys = pa.table({"item_id": in_file.ids[:0]}), None
+    sold, title_buyers = pa.table({"item_id": in_file.ids[:0]}), np.empty(0)
     if rows:
         rows = matched(rows, in_file)
         sold = pa.table({"item_id": rows.item_ids} | rows.described)
+        title_buyers = np.zeros(len(sold)) if rows.title_buyers is None else rows.title_buyers
+    browsers = people = None
     if collected:
-        rows, keys = collected.joined(rows, reading.event_weights())
+        rows, browsers, people = collected.joined(rows, reading.event_weights())
     assert rows is not None
 
-    # What only erased users bought is left out, and what only events name is added.
-    sold = sold.filter(pc.is_in(sold["item_id"], rows.item_ids))
-    listing = in_file.with_sales(sold).including(rows.item_ids)
-    if in_file is NO_FILE:
-        listing = replace(listing, offered=np.ones(len(listing), bool))
+    # What only erased users bought is left out, and what only the shop's events name is added.
+    is_left = as_mask(pc.is_in(sold["item_id"].combine_chunks(), rows.item_ids))
+    order = np.flatnonzero(is_left)[np.argsort(title_buyers[is_left], kind="stable")]
+    sold, title_buyers = (
+        sold.take(order),
+        title_buyers[order],
+    )  # of a product's SKUs, the last stands
     edits = collected.edits if collected else {}
-    if added := [item_id for item_id, edit in edits.items() if edit.added]:
-        listing = listing.including(pa.array(added))
+    added = [item_id for item_id, edit in edits.items() if edit.added]
+    listing = in_file.with_sales(sold).including(
+        pa.concat_arrays([rows.item_ids, pa.array(added, pa.string())])
+    )
     numbers = listing.rows_of(rows.item_ids)
-    if item_tallies and not listing.listed[numbers].any():
+    if item_tallies and len(numbers) and not listing.listed[numbers].any():
         raise DataError(
             f"No item id in the interactions (such as {rows.item_ids[0].as_py()!r}) is in "
             f"{item_tallies[0].source} (such as {in_file.ids[0].as_py()!r}). "
@@ -65,8 +74,44 @@ def load_dataset(
         )
     log = rows.log(numbers)
     excluded, left_out = _excluded(listing, log, rows, reading, sold["item_id"], added)
-    if len(excluded):
-        log.weights[np.isin(log.items, excluded, kind="table")] = 0
+    log, served = _without(log, excluded), None
+    if browsers and len(browsers.items):
+        posted = browsers.log(listing.rows_of(browsers.item_ids))
+        log, served = with_browsers(log, _without(posted.where(posted.items >= 0), excluded))
+    if not len(log.items):
+        raise DataError(
+            "There is nothing to train on. Name a file, or post events with the key. A token's "
+            "events count only for items that the shop has named, and no erased user's count."
+        )
+
+    data = Dataset(
+        user_ids=rows.user_ids,
+        listing=listing,
+        available=listing.available,
+        log=log,
+        clock=rows.clock,
+        tags=[],
+        user_weights=_user_weights(rows, weights),
+        excluded=excluded,
+        left_out=left_out,
+        tallies=rows.tallies + item_tallies,
+        people=people,
+        served=served,
+        unlisted=np.unique(numbers[~listing.listed[numbers]]) if item_tallies else None,
+    )
+    # What only orders tell is shown once enough buyers have told it.
+    fewest = min_users or data.default_min_users
+    if in_file is NO_FILE:
+        listing = replace(
+            listing,
+            offered=data.buyers >= fewest
+            if fewest > 1
+            else np.isin(np.arange(len(listing)), numbers),
+        )
+    if "title" in listing.from_orders:
+        told_by = np.zeros(len(listing))
+        told_by[listing.rows_of(sold["item_id"].combine_chunks())] = title_buyers
+        listing = _without_titles(listing, listing.offered & (told_by < fewest))
 
     fields, available = listing.items, listing.available.copy()
     available[excluded] = False
@@ -75,20 +120,21 @@ def load_dataset(
         catalogue = Catalogue.of(listing, excluded).edited(edits)
         fields, available = catalogue.table, catalogue.available
     tags = tag_columns(fields, column_weights)
-    return Dataset(
-        user_ids=rows.user_ids,
-        listing=listing,
-        available=available,
-        log=log,
-        clock=rows.clock,
-        tags=[column for column in tags if column.matrix.nnz],
-        user_weights=_user_weights(rows, weights),
-        all_tags=tags,
-        excluded=excluded,
-        left_out=left_out,
-        tallies=rows.tallies + item_tallies,
-        user_keys=keys,
-        unlisted=np.unique(numbers[~listing.listed[numbers]]) if item_tallies else None,
+    return data.with_catalogue(listing, available, tags)
+
+
+def _without(log: Histories, items: Array) -> Histories:
+    """They stay seen, and teach nothing."""
+    if len(items):
+        log.weights[np.isin(log.items, items, kind="table")] = 0
+    return log
+
+
+def _without_titles(listing: Listing, marked: Array) -> Listing:
+    items = listing.items
+    titles = pc.if_else(marked, None, items["title"])
+    return replace(
+        listing, items=items.set_column(items.column_names.index("title"), "title", titles)
     )
 
 
@@ -138,7 +184,9 @@ def _excluded(
         listing.rows_of(pa.array(ids, pa.string()))
         for ids in (reading.exclude_item, reading.include_item + added)
     )
-    is_order_export = bool(rows.tallies[0].columns.keys() & {"order_id", "price", "quantity"})
+    is_order_export = any(
+        t.columns.keys() & {"order_id", "price", "quantity"} for t in rows.tallies
+    )
     likes = np.zeros(len(listing), np.int64)
     for part in spans(len(log.items), 2**20):  # in pieces, since bincount copies what it counts
         likes += np.bincount(log.items[part][log.weights[part] > 0], minlength=len(listing))

@@ -57,4 +57,4 @@ def non_products(
         unpriced = as_mask(items["price"].combine_chunks().is_null())
         unpriced &= as_mask(pc.is_in(listing.ids, sold))
         found |= unlisted & unpriced & ((item_users < FEW_USERS) | are(_NOTES))
-    return np.flatnonzero(found & (listing.offered | (item_users > 0)))
+    return np.flatnonzero(found)

@@ -22,14 +22,12 @@ def summary(data: Dataset, min_users: int) -> Iterator[str]:
             f"file, such as {examples}."
         )
     if unavailable := (~data.available).sum():
-        yield f"{unavailable:,} items are unlisted, unpublished, out of stock or excluded."
+        yield f"{unavailable:,} items are unlisted, drafts, out of stock or left out."
     for column in data.tags:
         yield f"Tags from {column.name} ({column.role}): {column.matrix.shape[0]:,}"
-    if rare := ((data.item_users > 0) & (data.item_users < min_users)).sum():
-        yield (
-            f"{rare:,} items have fewer than {min_users} users (min_users) "
-            "and take part through their tags only."
-        )
+    if rare := ((data.buyers > 0) & (data.buyers < min_users)).sum():
+        fate = "are not shown" if data.unlisted is None else "take part through their tags only"
+        yield f"{rare:,} items have fewer than {min_users} users (min_users), and {fate}."
     if len(data.left_out):
         shown = data.listing.items.take(data.left_out[:MOST_NAMED]).to_pylist()
         named = ", ".join(f"{i['item_id']} ({i.get('title') or 'no title'})" for i in shown)

@@ -28,16 +28,9 @@ def parse(metric: str) -> tuple[str, int]:
     return match[1], int(match[2])
 
 
-def holds(histories: Histories, users: Array, items: Array) -> Array:
-    """Whether each of these users has each of these items."""
-    pairs = np.sort((histories.owners.astype(np.int64) << 32) + histories.items)
-    asked = (users.astype(np.int64) << 32) + items
-    return np.append(pairs, -2)[np.searchsorted(pairs, asked)] == asked
-
-
 def hits_in(lists: Array, held_out: Histories) -> Array:
     """Whether each place of each user's list holds one of their held-out items."""
-    return holds(held_out, np.arange(len(lists))[:, None], lists)
+    return held_out.holds(np.arange(len(lists))[:, None], lists)
 
 
 def per_user(metric: str, hits: Array, held_out_counts: Array) -> Array:

@@ -11,7 +11,6 @@ from easerve.arrays import Array, offsets_of, places_in
 from easerve.errors import SettingsError
 from trainer.dataset.dataset import Dataset
 from trainer.dataset.matching import matched
-from trainer.evaluate.metrics import holds
 from trainer.read.interactions import read_interactions
 from trainer.recipe import Method, Reading
 
@@ -117,4 +116,4 @@ def _judged(train: Dataset, users: Array, histories: Histories, later: Histories
 
 
 def _has_pairs(known: Histories, asked: Histories) -> Array:
-    return holds(known, asked.owners, asked.items)
+    return known.holds(asked.owners, asked.items)

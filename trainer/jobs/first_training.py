@@ -1,5 +1,7 @@
 """`easerve worker --train-first`: train on the configured files, once."""
 
+import sys
+
 from easerve.cli import REJECTED_STATUS
 from easerve.errors import SettingsError
 from easerve.processes import child
@@ -14,8 +16,8 @@ from trainer.source import Source, located
 PURPOSES = ("interactions", "items", "inventory")
 
 
-def train_first(settings: Settings) -> bool:
-    """False if training failed. A restart repeats nothing, so it undoes no later decision."""
+def train_first(settings: Settings) -> None:
+    """A restart repeats nothing, so it undoes no later decision."""
     interactions, items, inventory = (
         (given := getattr(settings, purpose)) and located(purpose, given) for purpose in PURPOSES
     )
@@ -28,17 +30,24 @@ def train_first(settings: Settings) -> bool:
     with Database(settings) as database:
         recipes = recorded_recipes(database).values()
         if not interactions:
-            return has_model or bool(recipes) or _run(settings, "train-sample")
+            if not has_model and not recipes:
+                _run(settings, "train-sample")
+            return
         with database.reading() as connection:
             done = get_document(connection, "configured_files")
-        trained = [done] if done else [[r["interactions"], r["reading"]["items"]] for r in recipes]
+        trained = [[r["interactions"], r["reading"]["items"]] for r in recipes]
+        trained = [done, *trained[-1:]] if done else trained
         is_done = has_model and [interactions, items] in trained
         named = [f"--{n}={v}" for n, v in (("items", items), ("inventory", inventory)) if v]
         if not is_done and not _run(settings, "train", interactions, *named):
-            return False
+            # Ending here would restart the container, and leave nowhere to run that command.
+            print(
+                "The worker goes on. Run `easerve train` beside it, with what is needed.",
+                file=sys.stderr,
+            )
+            return
         with database.transaction() as connection:
             put_document(connection, "configured_files", [interactions, items])
-    return True
 
 
 def _run(settings: Settings, *arguments: str) -> bool:

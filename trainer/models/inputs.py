@@ -23,8 +23,7 @@ class Inputs:
     ) -> None:
         self.data, self.items, self.reuse = data, items, reuse
         self.places = places_of(items, data.item_count)
-        # An item with fewer users is left out of their rows, to hide what they bought.
-        self._counted = (data.item_users >= min_users) & (self.places >= 0)
+        self._min_users = min_users
         self._solver = solver
         self._kept: dict[Hashable, Any] = {}
         self._recent: dict[Hashable, Any] = {}
@@ -44,7 +43,9 @@ class Inputs:
 
     def likes(self) -> Histories:
         histories = self.data.histories
-        return histories.where(self._counted[histories.items] & (histories.weights > 0))
+        return histories.where(
+            self.data.countable(self._min_users) & (self.places >= 0)[histories.items]
+        )
 
     def user_rows(self, likes: Histories, weights: Array | float = 1) -> Rows:
         """√W·X, where W is each user's own weight times a weight for each entry."""

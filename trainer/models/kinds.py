@@ -13,14 +13,14 @@ from trainer.dataset.dataset import Dataset
 from trainer.models import papers
 from trainer.models.auto import auto
 from trainer.models.inputs import Inputs
-from trainer.models.parameters import MIN_USERS, ParameterGrid, Parameters, column_parameter
+from trainer.models.parameters import ParameterGrid, Parameters, column_parameter
 
 _RIDGES = tuple(step * 10.0**power for power in range(7) for step in (1, 2, 5))
 _EXPONENTS = tuple(step / 100 for step in range(-50, 60, 10))
 _L2 = ParameterGrid(_RIDGES, 100, domain="positive")
 _TAG_WEIGHT = ParameterGrid((0, 0.01, 0.03, 0.1, 0.3, 0.6, 1, 2, 4, 8, 16, 32), 1, "tags")
 _COLUMN_WEIGHT = ParameterGrid((0.01, 0.1, 0.3, 1, 3, 10), 1)
-_MIN_USERS = ParameterGrid((), MIN_USERS, domain="count")
+_MIN_USERS = ParameterGrid((), 3, domain="count")
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,6 @@ from typing import Literal, TypeAlias
 from easerve.errors import SettingsError
 
 Parameters: TypeAlias = dict[str, float]
-MIN_USERS = 3
 
 
 @dataclass(frozen=True)

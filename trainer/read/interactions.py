@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -30,6 +30,7 @@ from trainer.read.shops import INTERACTION_NAMES
 from trainer.read.tally import Tally, check_together
 from trainer.recipe import Reading
 
+_BY_ROW = ("users", "weights", "times", "kinds")
 Clock = Literal["timestamp", "position", None]
 
 
@@ -48,6 +49,29 @@ class Interactions:
     described: dict[str, pa.Array]  # the title and the price of each of `item_ids`
     tallies: list[Tally]
     item_names: pa.Array | None = None  # beside each of `item_ids`, or empty
+    title_buyers: Array | None = None  # how many users' lines had each title
+    addresses: pa.Table | None = None  # a customer's `id`, and an e-mail `address` of theirs
+
+    def where(self, kept: Array) -> "Interactions":
+        """These rows, and only the items that they name."""
+        if kept.all():
+            return self
+        used, items = np.unique(self.items[kept], return_inverse=True)
+        columns: dict[str, Any] = {name: getattr(self, name)[kept] for name in _BY_ROW}
+        return replace(
+            self, item_ids=self.item_ids.take(used), items=items.astype(np.int32), **columns
+        )
+
+    def extended(self, more: "Interactions") -> "Interactions":
+        """With further rows of the same users."""
+        if not len(more.items):
+            return self
+        columns: dict[str, Any] = {
+            n: np.append(getattr(self, n), getattr(more, n)) for n in _BY_ROW
+        }
+        item_ids = pa.concat_arrays([self.item_ids, more.item_ids])
+        items = np.append(self.items, more.items + np.int32(len(self.item_ids)))
+        return replace(self, item_ids=item_ids, items=items, **columns)
 
     def log(self, item_numbers: Array) -> Histories:
         """With each of `item_ids` under the number given for it."""
@@ -121,7 +145,11 @@ def read_interactions(
             np.datetime64(int(t), "s").astype("M8[D]") for t in (times.min(), times.max())
         )
         tally.notes.append(f"The dates run from {first} to {last}.")
-    described = _described(rows, present, items, times, len(item_ids), reading)
+    described, buyers = _described(rows, present, users, items, times, len(item_ids), reading)
+    addresses = None
+    if rows.addresses:
+        pairs = pa.concat_tables(rows.addresses).group_by(["id", "address"]).aggregate([])
+        addresses = pairs.set_column(0, "id", as_ids(pairs["id"].combine_chunks(), label))
     return Interactions(
         user_ids,
         item_ids,
@@ -134,6 +162,8 @@ def read_interactions(
         described,
         rows.tallies,
         item_names,
+        buyers,
+        addresses,
     )
 
 
@@ -166,9 +196,15 @@ def _collected(
 
 
 def _described(
-    rows: Rows, present: Array, items: Array, times: Array, item_count: int, reading: Reading
-) -> dict[str, pa.Array]:
-    described, priced = {}, np.zeros(len(items), bool)
+    rows: Rows,
+    present: Array,
+    users: Array,
+    items: Array,
+    times: Array,
+    item_count: int,
+    reading: Reading,
+) -> tuple[dict[str, pa.Array], Array | None]:
+    described, buyers, priced = {}, None, np.zeros(len(items), bool)
     if "price" in rows.described:
         texts, numbers = rows.described["price"].finish(present)
         prices = settled_numbers(cell.without_currency(texts), "The price column", reading.decimal)[
@@ -182,7 +218,11 @@ def _described(
         told = ~cell.blank(titles)[numbers] & (priced | ~has_price[items])
         chosen = most_frequent(items[told], pa.array(numbers[told]), times[told], item_count)
         described = {"title": titles.take(chosen)} | described
-    return {name: values for name, values in described.items() if values.null_count < len(values)}
+        told &= numbers == chosen.fill_null(-1).to_numpy()[items]
+        lines = pa.table({"item": items[told], "user": users[told]})
+        pairs = lines.group_by(["item", "user"]).aggregate([])
+        buyers = np.bincount(pairs["item"].to_numpy(), minlength=item_count)
+    return {name: v for name, v in described.items() if v.null_count < len(v)}, buyers
 
 
 def _partial_returns(rows: Rows, columns: dict[str, Array], kept: Array) -> Array:

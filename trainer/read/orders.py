@@ -53,6 +53,22 @@ def users_of(cells: pa.RecordBatch) -> pa.Array:
     return pc.coalesce(*options, "")
 
 
+def addresses_of(cells: pa.RecordBatch) -> pa.Table | None:
+    """Each distinct pair of a customer's `id` and an `address` that stands beside it."""
+    roles = [role for role in ("email", "billing_email") if role in cells.column_names]
+    if "user_id" not in cells.column_names or not roles:
+        return None
+    users, parts = users_of(cells), []
+    for role in roles:
+        addresses = pc.utf8_lower(cell.text(cells[role]))
+        has_both = pc.and_(
+            pc.equal(users, cell.text(cells["user_id"])), pc.match_substring(addresses, "@")
+        )
+        has_both = pc.and_(has_both, pc.not_equal(pc.utf8_lower(users), addresses))
+        parts.append(pa.table({"id": users, "address": addresses}).filter(has_both))
+    return pa.concat_tables(parts).group_by(["id", "address"]).aggregate([])
+
+
 def is_nobody(users: pa.Array) -> pa.Array:
     return pc.is_in(pc.ascii_lower(users), _NOBODY)
 

@@ -10,11 +10,12 @@ import pyarrow.compute as pc
 from easerve.arrays import Array, as_mask
 from easerve.errors import DataError, SettingsError
 from easerve.names import name_key
+from easerve.threads import read_ahead
 from trainer.read import cells as cell
 from trainer.read.events import EventNames
 from trainer.read.formats.table import Batch, Table
 from trainer.read.ids import Numbering, coded
-from trainer.read.orders import filled, is_nobody, users_of
+from trainer.read.orders import addresses_of, filled, is_nobody, users_of
 from trainer.read.roles import listing
 from trainer.read.tally import Tally
 from trainer.read.times import Times
@@ -37,6 +38,7 @@ class Rows:
         self.users, self.items = Numbering(), Numbering()
         self.described = {role: Numbering() for role in describing if role in roles}
         self.events = EventNames(reading.event_weights())
+        self.addresses: list[pa.Table] = []
         self.tallies: list[Tally] = []
         self.counts: list[int] = []  # of the rows collected from each table
         self._roles, self._memory, self._words = roles, memory, Words(reading.status)
@@ -57,7 +59,7 @@ class Rows:
         self._times.label = f"{table.name}, column {roles.get('timestamp')}"
         batches = (
             batch._replace(cells=pa.record_batch({r: batch.cells[c] for r, c in roles.items()}))
-            for batch in table.batches(list(dict.fromkeys(roles.values())))
+            for batch in read_ahead(table.batches(list(dict.fromkeys(roles.values()))))
         )
         for batch in filled(batches) if "order_id" in roles else batches:
             cells = self._add_batch(batch, tally, event)
@@ -93,6 +95,8 @@ class Rows:
             users, items = users.filter(kept), items.filter(kept)
         self.users.add(users)
         self.items.add(items)
+        if pairs := addresses_of(batch.cells):
+            self.addresses.append(pairs)
         self.counts[-1] += len(lines)
         if "timestamp" in cells.column_names:
             self._times.add(cells["timestamp"], lines)

@@ -49,7 +49,11 @@ def id_objections(new: Listing, old: Listing, live: Version) -> list[str]:
 
 
 def _size(candidate: Version, live: Version) -> Iterator[str]:
-    new, old = (version.manifest.counts["interactions"] for version in (candidate, live))
+    # The shop's own likes are what an export can lose. Browsers' come and go.
+    new, old = (
+        int(version.buyers.sum()) if live.buyers.any() else version.manifest.counts["interactions"]
+        for version in (candidate, live)
+    )
     if new < SMALLEST_SHARE * old:
         yield f"The data shrank from {old:,} likes to {new:,}."
     newest, before = candidate.manifest.newest_interaction, live.manifest.newest_interaction
@@ -62,7 +66,7 @@ def _likeness(candidate: Version, live: Version) -> Iterator[str]:
     places = candidate.listing.rows_of(live.listing.ids)
     old_counts = old.sum(0)
     new_counts = np.where(places >= 0, new.sum(0)[places], 0)
-    if (overlap := old_counts[new_counts > 0].sum() / old_counts.sum()) < SMALLEST_OVERLAP:
+    if (overlap := old_counts[new_counts > 0].sum() / max(1, old_counts.sum())) < SMALLEST_OVERLAP:
         yield f"Only {overlap:.0%} of the live model's likes are of items in the new data."
         return
     shared = np.flatnonzero((old_counts > 0) & (places >= 0))
@@ -105,7 +109,11 @@ def _likes(version: Version) -> sparse.csr_array:
     histories = version.histories
     users = min(len(histories), int(np.searchsorted(histories.offsets, SAMPLED_LIKES)))
     first = histories.span(slice(0, users))
-    parts = (first.weights > 0).astype(np.float32), first.items.copy(), first.offsets
+    parts = (
+        (first.shop_likes() if version.buyers.any() else first.weights > 0).astype(np.float32),
+        first.items.copy(),
+        first.offsets,
+    )
     return sparse.csr_array(parts, shape=(users, len(version.listing)))
 
 

@@ -5,11 +5,11 @@ from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-import numpy as np
-
+from easerve.activity.kinds import FROM_BROWSER
 from easerve.catalogue.tag_index import TagIndex
 from easerve.clock import newest
 from easerve.errors import CancelledError, EaserveError, RejectedError
+from easerve.registry.erasure import scrub
 from easerve.registry.manifest import Manifest
 from easerve.registry.registry import Registry, version_name
 from easerve.registry.releases import Releases
@@ -37,6 +37,7 @@ def assemble(
     recipe: Recipe, data: Dataset, fitted: Fitted, collected: Collected, searched_on: int | None
 ) -> Version:
     now = datetime.now(UTC)
+    times = data.log.times[data.log.kinds < FROM_BROWSER] if data.buyers.any() else data.log.times
     manifest = Manifest(
         version=version_name(now),
         trained_at=now,
@@ -48,7 +49,7 @@ def assemble(
             "tags": sum(column.matrix.shape[0] for column in data.tags),
         },
         reading=[asdict(tally) for tally in data.tallies],
-        newest_interaction=newest(data.log.times) if data.clock == "timestamp" else None,
+        newest_interaction=newest(times) if data.clock == "timestamp" else None,
         searched_on=searched_on or int(data.item_users.sum()),
         last_event=collected.last_event,
         event_weights=recipe.reading.event_weights(),
@@ -60,17 +61,17 @@ def assemble(
         metrics=fitted.tuning.metrics if fitted.tuning else {},
         tuning=fitted.tuning.model_dump(mode="json") if fitted.tuning else None,
     )
-    assert data.user_keys is not None
-    order = np.argsort(data.user_keys)
+    assert data.people
     return Version(
         manifest,
         {MAIN: fitted.pipeline.scorer},
         data.listing,
         data.popularity,
+        data.buyers,
         data.excluded,
         TagIndex.of(data.all_tags, data.popularity * (data.listing.listed | data.listing.offered)),
-        data.histories.take(order),
-        data.user_keys[order],
+        data.served or data.histories,
+        data.people,
     )
 
 
@@ -81,6 +82,7 @@ def publish(
     manifest = registry.add(version)
     try:
         record_recipe(database, manifest.version, recipe.stored())
+        scrub(registry, database)  # of anyone who was erased while it was being trained
         if manifest.rejected:
             raise RejectedError(manifest.version, manifest.rejected)
         origin = origin_of(manifest, database).model_copy(update={"by_hand": run.items_by_hand})

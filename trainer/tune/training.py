@@ -8,7 +8,7 @@ from trainer.dataset.dataset import Dataset
 from trainer.evaluate.metrics import parse
 from trainer.models.fitter import Fitter, pipeline_of
 from trainer.models.kinds import ModelKind, check_parameters
-from trainer.models.parameters import MIN_USERS, Parameters
+from trainer.models.parameters import Parameters
 from trainer.pool import Pool, local
 from trainer.progress import SILENT, Progress
 from trainer.recipe import Solving, named_numbers
@@ -44,7 +44,7 @@ def tune_and_fit(
     known: Parameters | None = None,
 ) -> Fitted:
     """`known` holds the parameters that an earlier search chose."""
-    min_users = int(given.get("min_users", MIN_USERS))
+    min_users = int(given.get("min_users", data.default_min_users))
     if error := kind.nothing_to_learn(data, min_users):
         raise error
     space = kind.grids_for(data)
@@ -58,7 +58,7 @@ def tune_and_fit(
     if grids:
         refinement = planner.refinement()
         if known and known.keys() == parameters.keys():  # they are validated, and not searched
-            parameters, grids, refinement = known, {}, None
+            parameters, grids, refinement = known | {"min_users": min_users}, {}, None
         tuner = Tuner(planner.trials(), refinement, solving, pool, set(given), progress)
         with progress.stage(f"Tuning {kind.name}"):
             tuning = tuner.tune(kind, data, parameters, grids)

@@ -35,6 +35,9 @@ def check_quotes(
     for content in chain(blocks, [b"\n"]):
         found = np.empty(len(content) // 3 + 2, np.int64)
         data = np.frombuffer(content, np.uint8)
+        if scan[_STATE] in (_CELL_START, _BARE) and not scan[_SPANS] and b'"' not in content:
+            # Whole lines without a quote need only be counted.
+            data = data[_skip_lines(data[: content.rfind(b"\n") + 1], scan) :]
         if not _scan(data, ord(separator), width, is_padded, escapes, scan, found):
             raise DataError(
                 f"{name}, line {scan[_OPENED]}: a quote is not closed until line {scan[_LINE]}, "
@@ -47,6 +50,18 @@ def check_quotes(
             f"{name}, line {scan[_OPENED]}: a quote is never closed. Close it or remove it."
         )
     return Quoting(int(scan[_LINE] - scan[_ROW]), tuple(dict.fromkeys(broken)))
+
+
+@kernel
+def _skip_lines(data: Array, scan: Array) -> int:
+    if len(data):
+        breaks = np.int64(data[0] == _CR or (data[0] == _LF and scan[_LAST] != _CR))
+        for k in range(1, len(data)):
+            breaks += (data[k] == _CR) | ((data[k] == _LF) & (data[k - 1] != _CR))
+        scan[_LINE] += breaks
+        scan[_ROW] += breaks
+        scan[_STATE], scan[_CELLS], scan[_LAST] = _CELL_START, 0, _LF
+    return len(data)
 
 
 @kernel
@@ -64,6 +79,8 @@ def _scan(
     count, is_sound = 0, True
     for byte in data:
         before, last = last, byte
+        if byte > _QUOTE and byte != separator and byte != _BACKSLASH and state in (_BARE, _QUOTED):
+            continue
         is_break = byte == _CR or (byte == _LF and before != _CR)
         if state == _ESCAPED:
             state = _QUOTED

@@ -39,8 +39,11 @@ def _running(source: Source) -> Iterator[Result[Any]]:
         url = url.set(password=password)
     if url.get_backend_name() == "sqlite" and not Path(url.database or "").is_file():
         raise DataError(f"There is no SQLite database at {url.database}.")
+    any_thread = {"check_same_thread": False} if url.get_backend_name() == "sqlite" else {}
     try:
-        with create_engine(url, poolclass=NullPool).connect() as connection:
+        with create_engine(
+            url, poolclass=NullPool, connect_args=any_thread
+        ).connect() as connection:
             options = {"stream_results": True, "no_parameters": True}
             with connection.exec_driver_sql(
                 source.query or "", execution_options=options
