@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test drill lint lock
+.PHONY: run test drill lint lock lowest
 
 run: .venv/.installed
 	$(BIN)/easerve demo
@@ -21,6 +21,13 @@ lint: .venv/.installed-dev
 lock: # needs uv
 	uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-header \
 		--no-annotate pyproject.toml --output-file constraints.txt
+
+lowest: # needs uv
+	uv venv --quiet --clear --python $(PYTHON) .venv-lowest
+	uv pip install --quiet --python .venv-lowest --resolution lowest-direct --editable '.[dask,postgres,s3]'
+	uv pip freeze --quiet --python .venv-lowest --exclude-editable > .venv-lowest/lowest.txt
+	uv pip install --quiet --python .venv-lowest --constraint .venv-lowest/lowest.txt --editable '.[dev]'
+	.venv-lowest/bin/pytest
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -23,7 +23,7 @@ from benchmarks.harness import EASERVE, KEY, arguments, header, row, service, se
 from benchmarks.serving import requests
 from benchmarks.storefront import items_file
 
-ITEMS, SECONDS, CONNECTIONS = 100_000, 60, 24
+ITEMS, SECONDS, CONNECTIONS = 100_000, 50, 24
 WITH_KEY = {"X-API-Key": KEY}
 
 
@@ -37,8 +37,8 @@ def _filter(terms: int) -> str:
 
 # Each kind of costly request, by a size. Those past the limit must be refused quickly.
 KINDS: dict[str, tuple[Callable[[int], object], tuple[int, ...]]] = {
-    "filter": (lambda n: {"filter": _filter(n)}, (2, 5, 8, 10, 12, 14, 20, 130)),
-    "equalities": (lambda n: {"filter": _filter(n).replace(">", "=")}, (5, 8, 10, 12, 14, 20)),
+    "filter": (lambda n: {"filter": _filter(n)}, (2, 10, 14, 18, 20, 22, 30, 130)),
+    "equalities": (lambda n: {"filter": _filter(n).replace(">", "=")}, (5, 14, 18, 20, 22)),
     "boosts": (lambda n: {"boosts": [{"filter": _filter(1), "factor": 2}] * n}, (1, 5, 8, 10)),
     "long lists in boosts": (
         lambda n: {
@@ -129,7 +129,10 @@ def _attack(url: str, token: str) -> None:
 
 
 def drill(args: Namespace) -> None:
-    home, options = args.scratch / "hostile", {"public_fields": "title,brand,price"}
+    home, options = (
+        args.scratch / "hostile",
+        {"public_fields": "title,brand,price", "cache_megabytes": "8"},
+    )
     shutil.rmtree(home, ignore_errors=True)
     files = interactions_file("100k", args.scratch), "--items", items_file(ITEMS, args.scratch)
     timed(*EASERVE, "train", *files, "--home", home, "--model=ease", *settings(l2=200))

@@ -62,7 +62,15 @@ def test_the_commands(shop):
         for line in lines
         if re.match("easerve (?!serve)", line)
     }
-    assert {words[0] for words in commands} == {"check", "train", "evaluate", "recommend", "items"}
+    assert {words[0] for words in commands} == {
+        "check",
+        "train",
+        "evaluate",
+        "recommend",
+        "items",
+        "backup",
+        "restore",
+    }
     for words in commands:
         subprocess.run([*EASERVE, *words], check=True, capture_output=True)
 

@@ -5,10 +5,14 @@ thread. Callers with the key have threads of their own. Every wait has a limit.
 """
 
 import asyncio
+import os
+import sys
 import time
 from collections import Counter, defaultdict
 from collections.abc import AsyncIterator, Callable
-from contextlib import AsyncExitStack, asynccontextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextvars import copy_context
 from typing import TypeVar
 
 from app.access.callers import Caller
@@ -17,9 +21,27 @@ from app.http.problems import Problem, busy
 
 T = TypeVar("T")
 QUICK_MS = 1.5  # the most that runs on the event loop
-MOST_KEYLESS_MS = 40
-LOOP_SHARE = 0.2  # of the event loop's time, for large inputs from all callers without the key
+MOST_KEYLESS_MS = 40  # for each 100,000 items, and for fewer
+LOOP_SHARE = 0.1  # of the event loop's time, for large inputs from all callers without the key
 MOST_WAITING = 32  # for each address
+
+
+def check_cost(caller: Caller, cost: float, item_count: int) -> None:
+    most = MOST_KEYLESS_MS * max(1, item_count / 100_000)
+    if cost > most and not caller.has_key:
+        raise Problem(
+            422,
+            "too_costly",
+            f"This would take about {cost:,.0f} ms, and a request without the key may take "
+            f"{most:,.0f}. Use fewer comparisons (`in` is one), or ask for less.",
+        )
+
+
+def _give_way() -> None:
+    """On Linux a priority belongs to one thread, not to its whole process."""
+    if sys.platform == "linux":
+        with suppress(OSError):
+            os.nice(19)
 
 
 class Scheduler:
@@ -29,6 +51,7 @@ class Scheduler:
         self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._waiting: Counter[str] = Counter()
         self._loop_free_at = 0.0
+        self._lowly = ThreadPoolExecutor(threads, initializer=_give_way)
 
     async def pace(self, caller: Caller, cost: float) -> None:
         """Before work that only the event loop can do, such as parsing a large body."""
@@ -48,16 +71,10 @@ class Scheduler:
         if cost <= QUICK_MS and not solves:
             return work()
         if not caller.has_key:
-            if cost > MOST_KEYLESS_MS:
-                raise Problem(
-                    422,
-                    "too_costly",
-                    f"This would take about {cost:,.0f} ms, and a request without the key may take "
-                    f"{MOST_KEYLESS_MS}. Use fewer comparisons (`in` is one), or ask for less.",
-                )
             self._rate_limit.charge_work(caller.address, cost + 10 * solves)
         async with self._turn(caller):
-            return await asyncio.to_thread(work)
+            loop, threads = asyncio.get_running_loop(), None if caller.has_key else self._lowly
+            return await loop.run_in_executor(threads, copy_context().run, work)
 
     @asynccontextmanager
     async def _turn(self, caller: Caller) -> AsyncIterator[None]:

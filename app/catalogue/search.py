@@ -7,7 +7,6 @@ from fastapi import APIRouter, Query, Request
 from pydantic import BaseModel, Field
 
 from app.access.routes import OPTIONAL_CREDENTIALS, caller_of
-from app.access.scheduler import MOST_KEYLESS_MS
 from app.http.problems import documented
 from app.resources import resources
 from easerve.arrays import as_mask, spans
@@ -39,7 +38,7 @@ async def search(
     model, visible = service.serving.require(), service.answering.visible_to(caller)
     # The longest word comes first, since it leaves the fewest items for the others.
     words = sorted(set(pc.utf8_lower(q).as_py().split()[:MOST_WORDS]), key=len, reverse=True)
-    cost = min(len(model.catalogue) * (5 + 2 * len(words)) / 1e5, MOST_KEYLESS_MS)
+    cost = len(model.catalogue) * (2 + 2 * len(words)) / 1e5
     return await service.scheduler.run(caller, cost, lambda: _found(model, visible, words, limit))
 
 

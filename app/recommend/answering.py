@@ -1,11 +1,12 @@
 """Answer one request: authorise, resolve, look in the cache, and rank."""
 
 import time
+from functools import partial
 
 import orjson
 
 from app.access.callers import Caller
-from app.access.scheduler import Scheduler
+from app.access.scheduler import Scheduler, check_cost
 from app.cache.responses import ResponseCache, cache_key
 from app.http.problems import Problem
 from app.metrics.counters import Counters
@@ -50,7 +51,10 @@ class Answering:
                 if len(events) > FEW_EVENTS:
                     await self._scheduler.pace(caller, len(events) / 500)
                 activity = model.activity_of(person.user, events)
-        query, visible = model.resolve(request, activity, caller.has_key), self.visible_to(caller)
+        resolve = partial(model.resolve, request, activity, caller.has_key)
+        listed = len(request.exclude_items) + len(request.candidates or ())
+        query = await self._scheduler.run(caller, listed / 2000, resolve) if listed else resolve()
+        visible = self.visible_to(caller)
         key = cache_key(model.manifest.version, model.revision, visible, *query)
         content, hit = await self._cache.fetch(key, lambda: self._compute(model, query, caller))
         self._counters.count_answer(content, hit, bool(query.unknown))
@@ -62,12 +66,13 @@ class Answering:
             model.scorer.solves,
             self._scheduler.seconds,
         )
+        check_cost(caller, cost := model.cost(query, visible), len(model.catalogue))
         if solves:
             logistic.deadline.set(time.monotonic() + seconds)  # the wait for a turn counts
         try:
             return await self._scheduler.run(
                 caller,
-                model.cost(query, visible),
+                cost,
                 lambda: orjson.dumps(model.answer(query, visible)),
                 solves,
             )

@@ -70,8 +70,11 @@ def resolve(
         unknown.update({i: None for i, item in found.items() if item < 0 or item in secret})
         return {item_id: item for item_id, item in found.items() if item_id not in unknown}
 
-    def numbers(item_ids: Iterable[str | int]) -> list[int]:
-        return sorted(set(known(map(str, item_ids)).values()))
+    def numbers(item_ids: list[str | int]) -> list[int]:
+        found: set[Any] = set(map(index.get, map(str, item_ids)))
+        if None in found or not secret.isdisjoint(found):
+            found = set(known(map(str, item_ids)).values())
+        return sorted(found)
 
     weights = steps = None
     items: list[Any] = list(map(index.get, map(str, request.history)))

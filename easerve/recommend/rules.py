@@ -17,7 +17,7 @@ from easerve.recommend.choices import Choices
 from easerve.recommend.query import Query
 
 T = TypeVar("T")
-CACHE_BYTES = 2**26
+CACHE_BYTES = 2**25
 KEY_BYTES = 2**16  # the most that a request's filters can take
 
 
@@ -40,13 +40,13 @@ class Rules:
 
         def reading(name: str) -> float:
             size = columns[name].size if name in names else 0
-            return (12 * len(self._catalogue) + 0.8 * size) / 1e6
+            return (7 * len(self._catalogue) + 0.35 * size) / 1e6
 
         if query.max_per and tuple(sorted(query.max_per)) not in self._known:
-            total += 0.3 + 3 * sum(map(reading, query.max_per))
+            total += 0.3 + 7 * sum(map(reading, query.max_per))
         if (query.filter or query.boosts) and _key(query, visible) not in self._known:
             for text in filter(None, (query.filter, *(text for text, _ in query.boosts))):
-                total += 0.1 + 0.004 * len(text)  # parsing
+                total += 0.1 + 0.003 * len(text)  # parsing
                 total += sum(0.04 + reading(name) for name in compared_names(text))
             total += (70 if query.boosts else 5) * len(self._catalogue) / 1e6
         return total
