@@ -45,13 +45,14 @@ class Database:
             self._engine = _postgres(where.database_url.get_secret_value())
         else:
             self._engine = _sqlite(where if isinstance(where, Path) else where.home / "state.db")
-        self._is_migrated = False
+        self._is_migrated = self._is_closed = False
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._engine.dispose()
+        self._is_closed = True
+        self._engine.pool.dispose()
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
@@ -63,6 +64,9 @@ class Database:
         except SQLAlchemyError as error:
             cause = str(getattr(error, "orig", error)).strip()
             raise StateError(f"The state database cannot be used: {cause}") from error
+        finally:
+            if self._is_closed:  # a thread's work can outlast the task that awaited it
+                self._engine.pool.dispose()
 
     @contextmanager
     def transaction(self) -> Iterator[Connection]:

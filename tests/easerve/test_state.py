@@ -1,6 +1,9 @@
+import sqlite3
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
 from multiprocessing import get_context
 
+import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
@@ -56,3 +59,12 @@ def test_a_job_whose_worker_dies_is_tried_three_times(tmp_path, monkeypatch):
 def test_each_time_on_the_schedule_is_due_once(tmp_path):
     with Database(Settings(home=tmp_path)) as database:
         assert [is_due(database, time) for time in (1, 1, 2, 2)] == [False, False, True, False]
+
+
+def test_a_connection_in_use_at_closing_is_closed_after_its_use(tmp_path):
+    with ExitStack() as reading:
+        with Database(Settings(home=tmp_path)) as database:
+            raw = reading.enter_context(database.reading()).connection.dbapi_connection
+        assert raw.execute("select 1").fetchone() == (1,)
+    with pytest.raises(sqlite3.ProgrammingError, match="closed"):
+        raw.execute("select 1")
