@@ -36,9 +36,12 @@ class FastPath:
         if scope.get("method") != "POST" or scope["path"] != scope["root_path"] + self._path:
             return await self._app(scope, receive, send)
         scope["route"] = self._route
-        request = Request(scope, receive)
         try:
-            response = await self._endpoint(request, self._parse(await request.body()))
+            # A body nearly always comes in one piece, which spares Starlette's stream.
+            request, first = Request(scope, receive), await receive()
+            is_whole = first["type"] == "http.request" and not first.get("more_body")
+            rest = b"" if is_whole else await request.body()
+            response = await self._endpoint(request, self._parse(first.get("body", b"") + rest))
         except Exception as error:
             if not isinstance(error, EXPECTED_ERRORS):
                 log.exception("A request failed")

@@ -84,7 +84,7 @@ class GuardedProtocol(HttpToolsProtocol):
             if end < 0:
                 self._head = data
                 return self._refuse_head() if len(data) >= MOST_HEAD_BYTES else None
-            if _UPGRADE.search(data, 0, end):
+            if b"\nupgrade:" in data[:end].lower():
                 data = _UPGRADE.sub(b"", data[:end]) + data[end:]
             self._head = None
         for start in range(0, len(data), PIECE_BYTES):

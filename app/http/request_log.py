@@ -1,7 +1,7 @@
 """For each request: an id, `no-store` by default, its latency and a log line."""
 
 import logging
-import os
+import random
 import re
 from time import perf_counter
 
@@ -25,7 +25,7 @@ class RequestLog:
         start, status = perf_counter(), 500
         request_id = dict(scope["headers"]).get(b"x-request-id")
         if not request_id or not _USABLE_ID.fullmatch(request_id):
-            request_id = os.urandom(8).hex().encode()
+            request_id = b"%016x" % random.getrandbits(64)
 
         async def stamped(message: Message) -> None:
             nonlocal status

@@ -6,7 +6,7 @@ from functools import partial
 import orjson
 
 from app.access.callers import Caller
-from app.access.scheduler import Scheduler, check_cost
+from app.access.scheduler import QUICK_MS, Scheduler, check_cost
 from app.cache.responses import ResponseCache, cache_key
 from app.http.problems import Problem
 from app.metrics.counters import Counters
@@ -51,9 +51,12 @@ class Answering:
                 if len(events) > FEW_EVENTS:
                     await self._scheduler.pace(caller, len(events) / 500)
                 activity = model.activity_of(person.user, events)
-        resolve = partial(model.resolve, request, activity, caller.has_key)
-        listed = len(request.exclude_items) + len(request.candidates or ())
-        query = await self._scheduler.run(caller, listed / 2000, resolve) if listed else resolve()
+        cost = (len(request.exclude_items) + len(request.candidates or ())) / 2000
+        if cost <= QUICK_MS:
+            query = model.resolve(request, activity, caller.has_key)
+        else:
+            resolve = partial(model.resolve, request, activity, caller.has_key)
+            query = await self._scheduler.run(caller, cost, resolve)
         visible = self.visible_to(caller)
         key = cache_key(model.manifest.version, model.revision, visible, *query)
         content, hit = await self._cache.fetch(key, lambda: self._compute(model, query, caller))
