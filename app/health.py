@@ -21,6 +21,7 @@ class ModelSummary(BaseModel):
     users: int | None = Field(None, description="Only for the key's holder.")
     parameters: dict[str, float]
     metrics: dict[str, float]
+    second_stage: list[str] = Field(description="The intents whose lists trees order.")
 
 
 class CacheSummary(BaseModel):
@@ -55,6 +56,7 @@ async def health(request: Request, response: Response) -> Health:
     if not caller_of(request).has_key:  # a parameter such as `tags:supplier` names a column
         facts["parameters"] = {n: v for n, v in facts["parameters"].items() if ":" not in n}
         del facts["users"]
+    facts["second_stage"] = list(facts["second_stage"])
     summary = ModelSummary.model_validate(facts)
     return Health(status="ok", model=summary, cache=cache)
 

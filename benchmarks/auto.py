@@ -42,7 +42,7 @@ def trained(args: Namespace, name: str, *options: str) -> float:
     items = ["--items", folder / "items.parquet"] * (folder / "items.parquet").exists()
     cost = timed(*EASERVE, "train", folder / "train.parquet", "--home", home, *items, *options)
     model = easerve.load(home)
-    report = judge(model.pipeline, fixed_split(folder, True), ["ndcg@10", "recall@20"])
+    report = judge(model.pipelines["discover"], fixed_split(folder, True), ["ndcg@10", "recall@20"])
     figures = (f"{figure.mean:.4f} ±{figure.margin:.4f}" for figure in report.accuracy.values())
     row(name, model.manifest.solver, *figures, f"{cost.seconds:.0f}", f"{cost.gigabytes:.1f}")
     return cost.seconds
@@ -106,7 +106,7 @@ def cold(args: Namespace) -> None:
     cosines.eliminate_zeros()
     scorers = {
         "TF-IDF cosine": sparse_weights(cosines, np.arange(count, dtype=np.int32), count),
-        "auto": tune_and_fit(KINDS["auto"], train, {}, Solving()).pipeline.scorer,
+        "auto": tune_and_fit(KINDS["auto"], train, {}, Solving()).scorer,
     }
     header("New items of citeulike-a", "NDCG@10", "Recall@20")
     for name, scorer in scorers.items():

@@ -34,7 +34,7 @@ def sansa(args: Namespace) -> None:
     ease(fixed_split(args.data / "lastfm"), 80, "blocks")  # compiles
     header("gowalla", "Seconds to fit", "Recall@20")
     start = time.perf_counter()
-    scorer = ease(split, 80, "blocks").pipeline.scorer
+    scorer = ease(split, 80, "blocks").scorer
     seconds = time.perf_counter() - start
     row("easerve", f"{seconds:.1f}", f"{accuracy(scorer, split, 'recall@20')[0]:.4f}")
     matrix, out = args.scratch / "gowalla.npz", args.scratch / "sansa.npy"
@@ -58,7 +58,7 @@ def loss(args: Namespace) -> None:
     header("Data", "NDCG@20 with blocks")
     for name, l2 in L2.items():
         split = fixed_split(args.data / name)
-        row(name, f"{accuracy(ease(split, l2, 'blocks').pipeline.scorer, split, 'ndcg@20')[0]:.5f}")
+        row(name, f"{accuracy(ease(split, l2, 'blocks').scorer, split, 'ndcg@20')[0]:.5f}")
 
 
 def memory(args: Namespace) -> None:

@@ -33,7 +33,9 @@ class Load(NamedTuple):
 
 def arguments(description: str, parts: Sequence[str] = ()) -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("data", type=Path, help="the folder of public data sets")
+    parser.add_argument(
+        "data", type=lambda text: Path(text).resolve(), help="the folder of public data sets"
+    )
     scratch = Path(tempfile.gettempdir()) / "easerve-benchmarks"
     parser.add_argument("--scratch", type=Path, default=scratch, help="for generated files")
     parser.add_argument("--peers", type=Path, default=scratch / "peers", help="the peers' venv")

@@ -67,7 +67,7 @@ def run(method: Method, split: Split, metrics: Sequence[str], target: str) -> tu
         fitted = tune_and_fit(
             KINDS[method], split.train, {"min_users": 1}, Solving(tune_for=target)
         )
-        report, chosen = judge(fitted.pipeline, split, metrics), fitted.parameters
+        report, chosen = judge(fitted.pipelines["discover"], split, metrics), fitted.parameters
     else:
         fit, grid = method
         validation = make_split(split.train, "random", seed=0, most_users=20_000)

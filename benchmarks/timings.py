@@ -25,6 +25,7 @@ from benchmarks.harness import (
 )
 from benchmarks.serving import requests
 from benchmarks.storefront import items_file
+from easerve.activity.rule import histories_from
 from trainer.pool import local, ranked
 
 
@@ -74,7 +75,12 @@ def scoring(args: Namespace) -> None:
     whole = timed(*EASERVE, "recommend", source, "--home", home, "--out", out).seconds
     row("`recommend`, 22k users and 12k items, start to file", f"{whole:.1f} s")
     model = easerve.load(home)
-    ours = clocked(lambda: list(ranked(model.pipeline, model.version.histories, 10, local)), 3)
+    ours = clocked(
+        lambda: list(
+            ranked(model.pipelines["discover"], histories_from(model.version.log), 10, local)
+        ),
+        3,
+    )
     peer = [
         args.peers / "bin/python",
         HERE / "peers/score.py",

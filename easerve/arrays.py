@@ -17,6 +17,14 @@ def read_only(array: Array) -> Array:
     return view
 
 
+class Frozen:
+    """For a frozen dataclass of arrays, each of which a version stores as one file."""
+
+    def __post_init__(self) -> None:
+        for name, array in vars(self).items():
+            object.__setattr__(self, name, read_only(array))
+
+
 def spans(count: int, size: int) -> list[slice]:
     """`range(count)` in pieces of at most `size`."""
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from easerve.activity.histories import Histories
 from easerve.activity.kinds import meaning_of
 from easerve.arrays import Array
 from easerve.catalogue.catalogue import Catalogue, Visible
@@ -16,12 +17,13 @@ from easerve.catalogue.listing import Listing
 from easerve.catalogue.tag_index import NEIGHBOURS
 from easerve.errors import RequestError
 from easerve.recommend.choices import Choices, by_popularity
+from easerve.recommend.intents import INTENTS, Intent
 from easerve.recommend.mixes import Mixes
 from easerve.recommend.pipeline import Pipeline
-from easerve.recommend.query import NO_HISTORY, Activity, Query, resolve
+from easerve.recommend.query import NO_HISTORY, Activity, Context, Query, resolve
 from easerve.recommend.ranking import Masked
-from easerve.recommend.reasons import reasons
-from easerve.recommend.request import Answer, Recommendation, RecommendRequest
+from easerve.recommend.reasons import own_reasons, reasons
+from easerve.recommend.request import MOST_HISTORY, Answer, Reason, Recommendation, RecommendRequest
 from easerve.recommend.rules import Rules
 from easerve.registry.manifest import Manifest
 from easerve.registry.version import MAIN, Version
@@ -73,16 +75,34 @@ class Model:
         return np.pad(self.version.popularity, (0, len(self.catalogue) - len(self.by_popularity)))
 
     @cached_property
-    def pipeline(self) -> Pipeline:
+    def choices(self) -> Choices:
         newer = np.arange(len(self.by_popularity), len(self.catalogue), dtype=np.int32)
         available = self.catalogue.available
-        choices = Choices(available, np.append(self.by_popularity, newer)).narrowed(available)
-        return Pipeline(self.scorer, choices, self.manifest.parameters.get("history_decay", 0))
+        return Choices(available, np.append(self.by_popularity, newer)).narrowed(available)
+
+    @cached_property
+    def pipelines(self) -> dict[Intent, Pipeline]:
+        decay, stages = self.manifest.parameters.get("history_decay", 0), self.version.stages
+        parts = self.mixes.trained, self.mixes.stand_ins
+        return {
+            intent: Pipeline(
+                self.scorer, self.choices, decay, question, stages.for_intent(intent, *parts)
+            )
+            for intent, question in INTENTS.items()
+        }
+
+    @cached_property
+    def contexts(self) -> tuple[Context, Context]:
+        """For a caller without the key, and for one with it."""
+        manifest = self.manifest
+        times = manifest.newest_interaction or 0, manifest.trained_at.timestamp()
+        keyless = Context(self.catalogue.index, self.secret, manifest.event_weights, *times)
+        return keyless, keyless._replace(secret=frozenset())
 
     @cached_property
     def rules(self) -> Rules:
         columns = self.scorer.items if isinstance(self.scorer, Dense) else None
-        return Rules(self.catalogue, self.pipeline.choices, self.popularity, columns)
+        return Rules(self.catalogue, self.choices, self.popularity, columns)
 
     def recommend(self, **request: Any) -> Answer:
         """Takes the fields of a request to `/recommend`, apart from `user_id`."""
@@ -100,14 +120,13 @@ class Model:
             for item_id, name, moment in events
             if item_id in index and (meaning := meanings[name])
         ]
-        trained = NO_HISTORY if user is None else self.version.histories.span(slice(user, user + 1))
+        trained = NO_HISTORY if user is None else self.version.log.span(slice(user, user + 1))
         return Activity(trained, later)
 
     def resolve(
         self, request: RecommendRequest, activity: Activity | None = None, has_key: bool = True
     ) -> Query:
-        secret = frozenset() if has_key else self.secret
-        return resolve(request, self.catalogue.index, secret, activity, int(time.time() // 60))
+        return resolve(request, self.contexts[has_key], activity, time.time())
 
     def cost(self, query: Query, visible: Visible = None) -> float:
         """An estimate in milliseconds, made before any of the work. It leaves out a solve."""
@@ -117,7 +136,9 @@ class Model:
             rows += NEIGHBOURS * scorer.count_new(query.items)
             columns += NEIGHBOURS * min(query.limit, len(scorer.items))
             total += 2e-5 * len(scorer.items)
-        total += rows * scorer.row_cost
+        total += min(rows, MOST_HISTORY) * scorer.row_cost
+        if self.pipelines[query.intent].second_stage:
+            total += 0.1 + 8e-4 * rows
         if query.explain:
             total += rows * (2 * scorer.row_cost + 2e-5 * columns)
         if query.candidates:
@@ -133,7 +154,8 @@ class Model:
         history, choices = query.history(), self.rules.choices(query, visible)
         masked = Masked(np.array((0, len(query.masked))), np.array(query.masked, np.int32))
         caps = self.rules.caps(query, visible) if query.max_per else None
-        lists = self.pipeline.run(history, query.offset + query.limit, masked, choices, caps)
+        pipeline, count = self.pipelines[query.intent], query.offset + query.limit
+        lists = pipeline.run(history, count, masked, choices, caps, query.today)
         ranked = zip(lists.items[0].tolist(), lists.scores[0].tolist(), strict=True)
         page, ids = [pair for pair in ranked if pair[0] >= 0][query.offset :], self.catalogue.ids
         items: list[Recommendation] = [
@@ -145,16 +167,39 @@ class Model:
             for entry, fields in zip(items, rows, strict=True):
                 entry["fields"] = fields
         if query.explain:
-            weighed = self.pipeline.weigh(history)
-            found = reasons(self.scorer, self.catalogue, weighed, page, choices.factors)
-            for entry, because in zip(items, found, strict=True):
-                entry["because"] = because
+            self._explain(items, page, history, pipeline, choices, query.today)
         version = self.version.manifest.version
         return {"model_version": version, "unknown_items": query.unknown, "items": items}
+
+    def _explain(
+        self,
+        items: list[Recommendation],
+        page: list[tuple[int, float]],
+        history: Histories,
+        pipeline: Pipeline,
+        choices: Choices,
+        today: float,
+    ) -> None:
+        stage, question = pipeline.second_stage, pipeline.question
+        found: list[list[Reason]] = [[] for _ in page]
+        if question.personal and not (question.own_items and self.scorer.solves):
+            weighed = pipeline.weigh(history)
+            found = reasons(
+                self.scorer, self.catalogue, weighed, page, choices.factors, bool(stage)
+            )
+        for entry, because in zip(items, found, strict=True):
+            entry["because"] = because
+        if stage and question.own_items:
+            habits = stage.habits(history, len(self.catalogue), today)
+            own = own_reasons(habits, stage.taking.target, [item for item, _ in page])
+            for entry, plain in zip(items, own, strict=True):
+                entry["reasons"] = plain
 
     def warm_up(self) -> None:
         """Build the indexes and compile the kernels, so that no request waits for them."""
         first, boosts = self.catalogue.ids[0], [{"filter": "item_id != ''", "factor": 2}]
         self.recommend(history=[first], boosts=boosts, explain=not self.scorer.solves)
         self.recommend(history=[first], max_per={"item_id": 1})
-        self.resolve(RecommendRequest(), self.activity_of(None, [(first, "view", 0.0)]))
+        viewed = self.activity_of(None, [(first, "view", 0.0)])
+        for intent in INTENTS:  # a page past the candidates
+            self.answer(self.resolve(RecommendRequest(intent=intent, offset=200), viewed))

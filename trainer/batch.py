@@ -1,5 +1,6 @@
 """Score a file of histories with a published model."""
 
+import time
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -15,8 +16,10 @@ from easerve.activity.histories import Histories
 from easerve.activity.rule import histories_from
 from easerve.activity.users import user_keys
 from easerve.arrays import Array
+from easerve.clock import newest
 from easerve.errors import SettingsError
 from easerve.model import Model
+from easerve.recommend.intents import Intent
 from easerve.recommend.ranking import Lists
 from easerve.settings import Settings
 from easerve.state.database import Database
@@ -58,6 +61,7 @@ def score_file(
     limit: int,
     out: Path,
     progress: Progress,
+    intent: Intent = "discover",
     pool: Pool = local,
     erased: Erased | None = None,
 ) -> None:
@@ -76,6 +80,8 @@ def score_file(
     if erased:
         rows = erased.left_out_of(rows)
     histories = _known_histories(model, rows, progress)
+    latest = newest(rows.times) if rows.clock == "timestamp" else 0
+    now = max(latest, model.contexts[True].today(time.time(), latest))
     as_csv = out.suffix == ".csv"
     user_ids, item_ids = rows.user_ids, model.catalogue.columns["item_id"].whole
     if as_csv:
@@ -84,9 +90,8 @@ def score_file(
     try:
         writer = arrow_csv.CSVWriter if as_csv else pq.ParquetWriter
         with progress.stage("Scoring"), writer(str(draft), SCHEMA) as file:
-            for table in _tables(
-                ranked(model.pipeline, histories, limit, pool), user_ids, item_ids
-            ):
+            lists = ranked(model.pipelines[intent], histories, limit, pool, now)
+            for table in _tables(lists, user_ids, item_ids):
                 file.write_table(table)
         draft.replace(out)
     finally:

@@ -11,6 +11,7 @@ from cyclopts import App, Parameter, validators
 from easerve import logs
 from easerve.errors import SettingsError
 from easerve.processes import end_with_parent
+from easerve.recommend.intents import Intent
 from easerve.settings import load_settings
 from trainer.progress import Terminal
 from trainer.recipe import (
@@ -123,6 +124,7 @@ def recommend(
     /,
     *,
     out: Path,
+    intent: Intent = "discover",
     limit: Annotated[int, Parameter(validator=validators.Number(gte=1, lte=1000))] = 10,
     scheduler: str | None = None,
     reading: ReadingOptions = NO_READING,
@@ -136,6 +138,8 @@ def recommend(
         A file in the same form as the interactions.
     out
         A .csv or .parquet file to write: user_id, item_id, rank, score.
+    intent
+        The question that the lists answer.
     limit
         Items for each user.
     scheduler
@@ -150,7 +154,7 @@ def recommend(
     model = load(home)
     with open_pool(scheduler) as pool:
         source, erased = located("interactions", histories), Erased.read(load_settings(home=home))
-        score_file(model, source, reading, limit, out, Terminal(), pool, erased)
+        score_file(model, source, reading, limit, out, Terminal(), intent, pool, erased)
 
 
 def evaluate(
@@ -158,6 +162,7 @@ def evaluate(
     /,
     *,
     model: tuple[ModelName, ...] = ("ease",),
+    intent: Intent = "discover",
     test: Path | None = None,
     split: Method | None = None,
     metric: tuple[str, ...] = ("ndcg@10", "recall@20", "precision@20", "map@100"),
@@ -174,6 +179,8 @@ def evaluate(
         The data to train on, and to split unless there is --test.
     model
         A model to compare. Repeat it for more.
+    intent
+        The question to judge. For next and again, a repeat is a hit.
     test
         A file of held-out interactions.
     split
@@ -190,7 +197,7 @@ def evaluate(
 
     if test and split:
         raise SettingsError("Give --test or --split, not both.")
-    plan = Plan(model, metric, test or split, train_share)
+    plan = Plan(model, metric, test or split, train_share, intent)
     comparison = compare(located("interactions", interactions), reading, solving, plan, Terminal())
     show(comparison)
     if json:

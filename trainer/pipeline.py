@@ -145,3 +145,11 @@ def _conclude(fitted: Fitted, progress: Progress) -> None:
             f"NDCG@10 there is {scores['model']:.4f}{lifts}\n"
             f"Their lists of {report.list_length} cover {report.coverage:.0%} of the catalogue"
         )
+    for intent, result in fitted.intents.items():
+        rivals = {"no second stage": result.without_trees} | result.baselines
+        lifts = "".join(
+            f", {result.model.mean / rival.mean - 1:+.0%} over {name}"
+            for name, rival in rivals.items()
+            if rival and rival.mean
+        )
+        progress.say(f"{intent}: NDCG@10 {result.model.mean:.4f} on held-out orders{lifts}")

@@ -32,15 +32,18 @@ def local(function: Callable[[S, T], R], shared: S, tasks: Sequence[T]) -> Itera
     return in_threads(partial(function, shared), tasks)
 
 
-def ranked(pipeline: Pipeline, histories: Histories, limit: int, pool: Pool) -> Iterator[Lists]:
+def ranked(
+    pipeline: Pipeline, histories: Histories, limit: int, pool: Pool, now: float = 0
+) -> Iterator[Lists]:
     """The lists of consecutive runs of users."""
     size = max(pipeline.scorer.batch, min(16 * pipeline.scorer.batch, len(histories) // 16))
     tasks = [histories.span(users) for users in spans(len(histories), size)]
-    return pool(_rank, (pipeline, limit), tasks)
+    return pool(_rank, (pipeline, limit, now), tasks)
 
 
-def _rank(shared: tuple[Pipeline, int], histories: Histories) -> Lists:
-    return shared[0].run(histories, shared[1])
+def _rank(shared: tuple[Pipeline, int, float], histories: Histories) -> Lists:
+    pipeline, limit, now = shared
+    return pipeline.run(histories, limit, now=now)
 
 
 @contextmanager

@@ -128,6 +128,8 @@ class Solving(BaseModel):
     """The metric that tuning raises."""
     time_budget: float | None = Field(None, gt=0)
     """Seconds that tuning may take. Without one it is bounded by a count of trials."""
+    second_stage: bool = True
+    """Let trees order the default model's candidates, where validation shows a gain."""
     seed: int = Field(0, ge=0)
     """Decides every random split."""
 

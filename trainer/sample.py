@@ -1,6 +1,7 @@
 """A generated outdoor and home shop, for trying easerve without any data."""
 
 import csv
+from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -21,7 +22,8 @@ RANGES = {
 }
 BRANDS = {"Alder": 0.7, "Brightwell": 0.9, "Corvid": 1.0, "Dunmore": 1.3, "Elmstead": 1.7}
 STYLES = ("Classic", "Compact", "Pro", "Everyday", "Heritage")
-CUSTOMERS = 3000
+USED_UP_IN_DAYS = {"Filters": 42, "Beans": 21, "Socks": 90, "Seed Tray": 60, "Ink": 45}
+CUSTOMERS, DAYS, START = 3000, 330, datetime(2026, 1, 1, tzinfo=UTC)
 
 
 def write_sample(folder: Path) -> Recipe:
@@ -40,15 +42,15 @@ def write_sample(folder: Path) -> Recipe:
         [("item_id", "title", "brand", "category", "price")]
         + [(item_id, *product) for item_id, product in zip(ids, products, strict=True)],
     )
-    shelves = np.split(
-        np.reshape(ids, (-1, len(BRANDS))), np.cumsum([len(r) for r in RANGES.values()])[:-1]
-    )
-    orders = [
-        (f"customer-{number}", item_id, moment.isoformat(timespec="seconds"))
+    by_brand = iter(np.reshape(ids, (-1, len(BRANDS))).tolist())
+    hobbies = [{product: next(by_brand) for product in prices} for prices in RANGES.values()]
+    events = [
+        (f"customer-{number}", item_id, event, _moment(day))
         for number in range(CUSTOMERS)
-        for item_id, moment in _purchases(shelves, random)
+        for item_id, event, day in _events(hobbies, random)
+        if day < DAYS
     ]
-    _write(folder / "orders.csv", [("user_id", "item_id", "timestamp"), *orders])
+    _write(folder / "orders.csv", [("user_id", "item_id", "event", "timestamp"), *events])
     return Recipe(
         interactions=str(folder / "orders.csv"),
         reading=Reading(items=str(folder / "products.csv")),
@@ -56,20 +58,36 @@ def write_sample(folder: Path) -> Recipe:
     )
 
 
-def _purchases(
-    shelves: list[np.ndarray], random: np.random.Generator
-) -> list[tuple[str, datetime]]:
+def _events(
+    hobbies: list[dict[str, list[str]]], random: np.random.Generator
+) -> Iterator[tuple[str, str, float]]:
     """One customer works through a few hobbies, mostly with one brand."""
     favourite = random.binomial(len(BRANDS) - 1, 0.4)
-    purchases = []
-    for hobby in random.choice(len(shelves), random.integers(1, 4), replace=False):
-        moment = datetime(2026, 1, 1, tzinfo=UTC) + timedelta(days=random.uniform(0, 300))
-        for brands in shelves[hobby]:
-            if random.random() < 0.6:
-                brand = favourite if random.random() < 0.65 else random.integers(len(BRANDS))
-                moment += timedelta(days=random.choice([0, random.uniform(1, 12)]))
-                purchases.append((str(brands[brand]), moment))
-    return purchases
+    for hobby in random.choice(len(hobbies), random.integers(1, 4), replace=False):
+        day = random.uniform(0, DAYS - 10)
+        for product, brands in hobbies[hobby].items():
+            if random.random() < 0.4:
+                continue
+            item_id = brands[favourite if random.random() < 0.65 else random.integers(len(BRANDS))]
+            day += random.choice([0, random.uniform(1, 12)])
+            if random.random() < 0.4:  # they compare it with another brand's
+                yield brands[random.integers(len(BRANDS))], "view", day - random.uniform(0.02, 0.1)
+            if random.random() < 0.5:
+                yield item_id, "view", day - random.uniform(0.01, 0.03)
+                if random.random() < 0.6:
+                    yield item_id, "add_to_cart", day - 0.005
+                elif random.random() < 0.5:
+                    continue
+            yield item_id, "purchase", day
+            if product in USED_UP_IN_DAYS:
+                usual, again = USED_UP_IN_DAYS[product] * random.uniform(0.7, 1.4), day
+                while random.random() < 0.85:
+                    again += usual * random.uniform(0.85, 1.15)
+                    yield item_id, "purchase", again
+
+
+def _moment(day: float) -> str:
+    return (START + timedelta(days=day)).isoformat(timespec="seconds")
 
 
 def _write(path: Path, rows: list[tuple[object, ...]]) -> None:

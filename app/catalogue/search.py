@@ -43,7 +43,7 @@ async def search(
 
 
 def _found(model: Model, visible: Visible, words: list[str], limit: int) -> SearchResults:
-    labels, popular = model.rules.labels(visible), model.pipeline.choices.popular
+    labels, popular = model.rules.labels(visible), model.choices.popular
     rows: list[int] = []
     for part in spans(len(popular), 2**13):
         among, items = labels[part], popular[part]

@@ -13,6 +13,7 @@ class Histories:
     """User u owns entries `offsets[u]:offsets[u + 1]`, oldest first.
 
     An entry of weight 0 (a disliked or excluded item) counts as seen and adds nothing to scores.
+    A log has the same form, with an entry for each event. A history has one for each item.
     """
 
     offsets: Array  # int64
@@ -20,9 +21,15 @@ class Histories:
     weights: Array  # float32
     times: Array  # float64: epoch seconds or a position; all 0 where there is no order
     kinds: Array  # uint8: each entry's `EventKind`
+    made_from: "Histories | None" = None  # the same users' log
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
+
+    @property
+    def log(self) -> "Histories":
+        """With repeats. Where the events are not known, the history stands in for them."""
+        return self if self.made_from is None else self.made_from
 
     @property
     def lengths(self) -> Array:
@@ -43,27 +50,32 @@ class Histories:
         asked = (users.astype(np.int64) << 32) + items
         return np.append(pairs, -2)[np.searchsorted(pairs, asked)] == asked
 
-    def entries(self, chosen: Array | slice, offsets: Array) -> "Histories":
+    def entries(
+        self, chosen: Array | slice, offsets: Array, made_from: "Histories | None" = None
+    ) -> "Histories":
         return Histories(
             offsets,
             self.items[chosen],
             self.weights[chosen],
             self.times[chosen],
             self.kinds[chosen],
+            made_from,
         )
 
     def span(self, users: slice) -> "Histories":
         """Consecutive users, without a copy."""
         offsets = self.offsets[users.start : users.stop + 1]
-        return self.entries(slice(offsets[0], offsets[-1]), offsets - offsets[0])
+        log = self.made_from and self.made_from.span(users)
+        return self.entries(slice(offsets[0], offsets[-1]), offsets - offsets[0], log)
 
     def take(self, users: Array) -> "Histories":
         """The given users, in the given order."""
         lengths = self.offsets[users + 1] - self.offsets[users]
-        return self.entries(ranges(self.offsets[users], lengths), offsets_of(lengths))
+        log = self.made_from and self.made_from.take(users)
+        return self.entries(ranges(self.offsets[users], lengths), offsets_of(lengths), log)
 
     def where(self, kept: Array) -> "Histories":
         """The same users, with only the entries marked in `kept`."""
         if kept.all():
             return self
-        return self.entries(kept, offsets_of(kept)[self.offsets])
+        return self.entries(kept, offsets_of(kept)[self.offsets], self.made_from)

@@ -7,6 +7,8 @@ from easerve.arrays import Array, offsets_of, spans
 from easerve.kernels import kernel
 from easerve.threads import run_all
 
+Entries = list[tuple[int, float, float, int]]  # an item, a weight, a time and a kind
+
 
 def log_of(
     users: Array, items: Array, weights: Array, times: Array, kinds: Array, user_count: int
@@ -19,12 +21,29 @@ def log_of(
     run_all(
         lambda part: _sort(offsets[part.start : part.stop + 1], *columns), spans(user_count, 2**12)
     )
-    return Histories(offsets, *columns)
+    return Histories(offsets, columns[0], columns[1], columns[2], columns[3])
 
 
-def sort_in_place(log: Histories) -> None:
-    """Put each user's entries in the order that `log_of` gives."""
-    _sort(log.offsets, log.items, log.weights, log.times, log.kinds)
+def joined_logs(first: Histories, second: Histories) -> Histories:
+    """Of the same users."""
+    names = "owners", "items", "weights", "times", "kinds"
+    owners, items, weights, times, kinds = (
+        np.append(getattr(first, n), getattr(second, n)) for n in names
+    )
+    return log_of(owners, items, weights, times, kinds, len(first))
+
+
+def extended(log: Histories, events: Entries, stated: Entries) -> Histories:
+    """One user's log with events merged in by time, and then what a request states."""
+    old = log.items, log.weights, log.times, log.kinds
+    new = zip(*events, *stated, strict=True)
+    items, weights, times, kinds = (
+        np.concatenate((column, np.array(more, column.dtype)))
+        for column, more in zip(old, new, strict=True)
+    )
+    if events:
+        _sort(np.array((0, len(items) - len(stated))), items, weights, times, kinds)
+    return Histories(np.array((0, len(items))), items, weights, times, kinds)
 
 
 @kernel

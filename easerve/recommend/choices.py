@@ -14,6 +14,7 @@ class Choices(NamedTuple):
     popular: Array  # the allowed items, the most popular first
     factors: Array | None = None  # each item's boost
     column_factors: Array | None = None  # the same in a dense model's order, to spare a gather
+    largest_factor: float = 1
 
     @classmethod
     def of(cls, allowed: Array, popularity: Array) -> "Choices":
@@ -37,7 +38,7 @@ class Choices(NamedTuple):
         """Grouped by factor, the items form a few sorted runs, which a stable sort only merges."""
         items = self.popular[np.argsort(-factors[self.popular], kind="stable")]
         items = items[np.argsort(-popularity[items] * factors[items], kind="stable")]
-        return Choices(self.allowed, items, factors)
+        return Choices(self.allowed, items, factors, None, float(factors.max()))
 
     def boost(self, scores: Scores) -> None:
         """In place, for one history. A negative score is divided, so a boost never lowers it."""

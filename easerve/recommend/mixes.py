@@ -40,6 +40,13 @@ class Mixes:
             return self.trained
         return WithNewItems(self.trained, self.items, self.neighbours, self.shares, self.item_count)
 
+    @cached_property
+    def stand_ins(self) -> Array:
+        """For each item: itself or, if it is new, the known one that it resembles most."""
+        items = np.minimum(np.arange(self.item_count, dtype=np.int32), len(self.listing) - 1)
+        items[self.items] = self.neighbours[np.arange(len(self.items)), self.shares.argmax(1)]
+        return items
+
     def edited(self, now: Catalogue, edits: Edits) -> "Mixes":
         rows = {
             row: edit

@@ -5,32 +5,37 @@ measured is what is served.
 
     weigh      each history's latest entries, the older ones counting less
     score      the scorer gives the candidates
-    rescore    a second stage, if there is one, orders them again
+    rescore    a second stage, if the intent has one, orders them again
     boost      the request's factors
     choose     the best that are allowed and not masked, within the request's caps
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from easerve.activity.histories import Histories
+from easerve.activity.kinds import FROM_BROWSER, EventKind
 from easerve.arrays import Array, spans
 from easerve.kernels import kernel
 from easerve.recommend.caps import Caps, within_caps
 from easerve.recommend.choices import Choices
+from easerve.recommend.intents import INTENTS, Question
 from easerve.recommend.ranking import Lists, Masked, best, joined
 from easerve.recommend.request import MOST_HISTORY
+from easerve.recommend.second_stage.stage import SecondStage, with_the_rest
 from easerve.scoring.scorer import Scorer, Scores
 
 
 @dataclass(frozen=True)
 class Pipeline:
+    """For one intent."""
+
     scorer: Scorer
     choices: Choices  # every available item
     decay: float = 0  # an entry that is some steps back weighs (1 + steps)^−decay
-    second_stage: Callable[[Histories, Scores], Scores] | None = None
+    question: Question = INTENTS["discover"]
+    second_stage: SecondStage | None = None
 
     def run(
         self,
@@ -39,29 +44,55 @@ class Pipeline:
         masked: Masked | None = None,
         choices: Choices | None = None,
         caps: Caps | None = None,
+        now: float = 0,
     ) -> Lists:
-        """By default each history masks its own items. The other options are for one history."""
+        """By default each history masks what the intent rules out. The rules are for one history.
+
+        `now` is when the lists are asked for, unless a history shows that it is later.
+        """
         if len(histories) > self.scorer.batch:
             parts = spans(len(histories), self.scorer.batch)
-            return joined(self.run(histories.span(users), count) for users in parts)
-        masked, choices = (
-            masked or Masked(histories.offsets, histories.items),
-            choices or self.choices,
-        )
-        scores = self.scorer.score(self.weigh(histories))
-        if self.second_stage:
-            scores = self.second_stage(histories, scores)
-        choices.boost(scores)
-        if caps:
-            return within_caps(scores, masked, choices, count, caps)
-        return best(scores, masked, choices, count)
+            return joined(self.run(histories.span(users), count, now=now) for users in parts)
+        if masked is None:
+            ruled_out = ruled_out_of(histories, self.question)
+            masked = Masked(ruled_out.offsets, ruled_out.items)
+        choices = choices or self.choices
+
+        def choose(scores: Scores, among: Choices) -> Lists:
+            among.boost(scores)
+            if caps:
+                return within_caps(scores, masked, among, count, caps)
+            return best(scores, masked, among, count)
+
+        if not self.question.personal:
+            return choose(Scores.none(len(histories)), choices)
+        weighed = self.weigh(histories)
+        scores = self.scorer.score(weighed)
+        if not self.second_stage:
+            return choose(scores, choices)
+        rescored = self.second_stage.rescore(weighed, scores, self.choices, now)
+        head = rescored.head._replace(values=rescored.head.values.copy())
+        lists = choose(head, choices._replace(popular=choices.popular[:0]))
+        # Most pages fill from the candidates, with scores that no other item can reach.
+        is_settled = lists.scores[:, -1] > rescored.ceilings * choices.largest_factor
+        if not self.question.new_items or is_settled.all():
+            return lists
+        return choose(with_the_rest(rescored, scores, len(choices.allowed)), choices)
 
     def weigh(self, histories: Histories) -> Histories:
         if not self.decay and len(histories.items) <= MOST_HISTORY:
             return histories
         offsets, times = histories.offsets, histories.times
         weights = _weighed(offsets, histories.weights, times, float(self.decay), MOST_HISTORY)
-        return Histories(offsets, histories.items, weights, times, histories.kinds)
+        return Histories(offsets, histories.items, weights, times, histories.kinds, histories.log)
+
+
+def ruled_out_of(histories: Histories, question: Question) -> Histories:
+    """Every item of the histories or, where those may be listed, the disliked ones."""
+    if not question.own_items:
+        return histories
+    is_refusal = histories.kinds % FROM_BROWSER > EventKind.VIEW
+    return histories.where((histories.weights <= 0) & is_refusal)
 
 
 @kernel

@@ -7,9 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from easerve.activity.histories import Histories
-from easerve.activity.kinds import EventKind
-from easerve.activity.rule import Entries, extended
-from easerve.clock import seconds_of
+from easerve.activity.kinds import KINDS, EventKind, EventWeights, meaning_of
+from easerve.activity.log import Entries, extended
+from easerve.activity.rule import histories_from
+from easerve.clock import DAY, EARLIEST_SECONDS, seconds_of
+from easerve.errors import RequestError
+from easerve.recommend.intents import INTENTS, Intent
+from easerve.recommend.pipeline import ruled_out_of
 from easerve.recommend.request import MOST_HISTORY, Entry, RecommendRequest
 
 _ONES, _STEPS = np.ones(MOST_HISTORY, np.float32), np.arange(MOST_HISTORY, dtype=np.float64)
@@ -22,16 +26,38 @@ NO_HISTORY = Histories(
 class Activity(NamedTuple):
     """What is known of a user before their request."""
 
-    trained: Histories = NO_HISTORY  # what training saw
+    trained: Histories = NO_HISTORY  # the events that training saw
     events: Entries = []  # noqa: RUF012
+
+
+class Context(NamedTuple):
+    """What a model needs to understand a request."""
+
+    numbers: dict[str, int]  # of the items, by id
+    secret: frozenset[int]  # the items that are treated as unknown
+    event_weights: EventWeights
+    data_end: float  # the time of its newest event
+    trained_at: float
+
+    def today(self, now: float, latest: float = 0) -> float:
+        """The data's clock runs on from its end, in whole days, so that a day's pages agree.
+
+        What happened between an old export and its training is unknown, so that time is left out,
+        unless the history's `latest` event shows that it is up to date.
+        """
+        days = max(0, now - self.trained_at) // DAY
+        is_live = 2 * latest > self.data_end + self.trained_at and latest > self.data_end
+        return (self.trained_at if is_live else self.data_end) + days * DAY
 
 
 class Query(NamedTuple):
     """With the model's version and revision, it decides the answer. It holds no user id."""
 
-    items: list[int]  # the history, oldest first
+    intent: Intent
+    items: list[int]  # the history, oldest first; or its events, where the intent counts repeats
     weights: list[float] | None  # None if each is 1
     steps: list[float] | None  # None if each item is a step of its own
+    kinds: list[int] | None  # None unless they are events
     masked: list[int]
     candidates: list[int] | None
     unknown: list[str]
@@ -43,26 +69,24 @@ class Query(NamedTuple):
     fields: list[str]
     explain: bool
     minute: int  # the filters' `now`, or 0 if none uses it
+    today: float  # or 0 if the intent has no use for it
 
     def history(self) -> Histories:
         size = len(self.items)
-        return Histories(
+        given = Histories(
             np.array((0, size)),
             np.array(self.items, np.int32),
             _ONES[:size] if self.weights is None else np.array(self.weights, np.float32),
             _STEPS[:size] if self.steps is None else np.array(self.steps, np.float64),
-            _STATED[:size],
+            _STATED[:size] if self.kinds is None else np.array(self.kinds, np.uint8),
         )
+        return given if self.kinds is None else histories_from(given)
 
 
 def resolve(
-    request: RecommendRequest,
-    index: dict[str, int],
-    secret: frozenset[int],
-    activity: Activity | None,
-    minute: int,
+    request: RecommendRequest, context: Context, activity: Activity | None, now: float
 ) -> Query:
-    """The `secret` items are treated as unknown."""
+    index, secret, question = context.numbers, context.secret, INTENTS[request.intent]
     unknown: dict[str, None] = {}
 
     def known(item_ids: Iterable[str]) -> dict[str, int]:
@@ -76,29 +100,39 @@ def resolve(
             found = set(known(map(str, item_ids)).values())
         return sorted(found)
 
-    weights = steps = None
+    weights = steps = kinds = None
     items: list[Any] = list(map(index.get, map(str, request.history)))
     is_plain = request.ordered and None not in items and len(set(items)) == len(items)
-    if activity or not is_plain or (secret and not secret.isdisjoint(items)):
-        (history, events), posted = activity or Activity(), _in_steps(request)
+    seen, today = items, 0.0
+    if activity or question.own_items or not is_plain or (secret and not secret.isdisjoint(items)):
+        log, events = activity or Activity()
+        posted = _in_steps(request, context.event_weights, question.own_items)
         rows = known(item_id for item_id, *_ in posted)
-        stated: Entries = [(rows[i], w, s, EventKind.STATED) for i, w, s in posted if i in rows]
+        stated: Entries = [(rows[i], w, s, kind) for i, w, s, kind in posted if i in rows]
         if secret:
             events = [event for event in events if event[0] not in secret]
         if events or stated:
-            history = extended(history, events, stated)
-        items = history.items.tolist()
-        weights = history.weights[-MOST_HISTORY:].tolist()
-        steps = history.times[-MOST_HISTORY:].tolist()
+            log = extended(log, events, stated)
+        history = histories_from(log)
+        seen = ruled_out_of(history, question).items.tolist()
+        if question.own_items:
+            columns = log.items, log.weights, log.times, log.kinds
+            items, weights, steps, kinds = (column.tolist() for column in columns)
+            today = context.today(now, max(steps, default=0))
+        else:
+            entries = history.items, history.weights, history.times
+            items, weights, steps = (column[-MOST_HISTORY:].tolist() for column in entries)
     masked = numbers(request.exclude_items) if request.exclude_items else []
     if not request.include_seen:
-        masked += items
+        masked += seen
     boosts = tuple([(boost.filter, boost.factor) for boost in request.boosts])
     uses_time = (request.filter or boosts) and "now" in f"{request.filter}{boosts}".lower()
     return Query(
-        items[-MOST_HISTORY:],
+        request.intent,
+        items,
         weights,
         steps,
+        kinds,
         masked,
         None if request.candidates is None else numbers(request.candidates),
         list(unknown),
@@ -109,14 +143,18 @@ def resolve(
         request.max_per,
         request.fields,
         request.explain,
-        minute if uses_time else 0,
+        int(now // 60) if uses_time else 0,
+        today,
     )
 
 
-def _in_steps(request: RecommendRequest) -> list[tuple[str, float, float]]:
-    """The posted history, oldest first. Its steps are negative, and so apart from stored times."""
+def _in_steps(
+    request: RecommendRequest, event_weights: EventWeights, with_dates: bool
+) -> list[tuple[str, float, float, int]]:
+    """The posted history, oldest first. A step that is no date is negative, unlike stored ones."""
+    stated = EventKind.STATED.value
     if request.ordered and Entry not in map(type, request.history):
-        return [(str(entry), 1.0, -place) for place, entry in enumerate(request.history, 1)]
+        return [(str(entry), 1.0, -place, stated) for place, entry in enumerate(request.history, 1)]
     keyed, latest = [], -inf
     for place, given in enumerate(request.history, 1):
         entry = given if isinstance(given, Entry) else Entry.model_construct(item_id=given)
@@ -124,7 +162,19 @@ def _in_steps(request: RecommendRequest) -> list[tuple[str, float, float]]:
         if entry.timestamp:
             key = seconds_of(entry.timestamp), 0
             latest = max(latest, key[0])
-        keyed.append((key if request.ordered else (0, 0), str(entry.item_id), entry.weight))
+        kind, weight = stated, entry.weight
+        if entry.event is not None and weight > 0:
+            if not (meaning := meaning_of(entry.event, event_weights)):
+                raise RequestError(
+                    "unknown_event",
+                    f"The event {entry.event!r} has no meaning. Use one of {', '.join(KINDS)}, "
+                    "or train with an --event-weight for it.",
+                )
+            kind, weight = meaning.kind.value, weight * meaning.weight
+        keyed.append((key if request.ordered else (0, 0), str(entry.item_id), kind, weight))
     keyed.sort()
-    steps = {key: -place for place, (key, *_) in enumerate(keyed, 1)}
-    return [(item_id, weight, steps[key]) for key, item_id, weight in keyed]
+    steps = {
+        key: key[0] if with_dates and not key[1] and key[0] > EARLIEST_SECONDS else -place
+        for place, (key, *_) in enumerate(keyed, 1)
+    }
+    return [(item_id, weight, steps[key], kind) for key, item_id, kind, weight in keyed]

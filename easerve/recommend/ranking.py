@@ -4,20 +4,18 @@ The order is: positive scores, then items that the model says nothing about (sco
 popular first), then negative scores. Ties go to the lower item number.
 """
 
-import threading
 from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
+from easerve import scratch
 from easerve.arrays import Array
 from easerve.kernels import kernel
 from easerve.recommend.choices import Choices
 from easerve.scoring.scorer import Scores
 
 _SEEN, _SCORED = 1, 2
-# Each thread keeps one byte for each item, zeroed after use, so no call pays to allocate them.
-_scratch = threading.local()
 
 
 class Lists(NamedTuple):
@@ -39,9 +37,7 @@ def joined(parts: Iterable[Lists]) -> Lists:
 
 
 def best(scores: Scores, masked: Masked, choices: Choices, count: int) -> Lists:
-    marks = getattr(_scratch, "marks", None)
-    if marks is None or len(marks) < len(choices.allowed):
-        marks = _scratch.marks = np.zeros(len(choices.allowed), np.uint8)
+    marks = scratch.zeros("marks", len(choices.allowed), np.uint8)
     shape = len(masked.offsets) - 1, min(count, len(choices.allowed))
     lists = Lists(np.empty(shape, np.int32), np.empty(shape, np.float32))
     _top(*scores, *masked, choices.allowed, choices.popular, marks, *lists)

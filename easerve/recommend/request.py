@@ -7,6 +7,8 @@ from pydantic import BaseModel, ConfigDict, Field, GetPydanticSchema
 from pydantic_core import core_schema
 from typing_extensions import TypedDict
 
+from easerve.recommend.intents import Intent
+
 MOST_HISTORY = 1000
 MOST_LISTED = 10_000
 
@@ -36,6 +38,9 @@ class Entry(Strict):
     item_id: Id
     weight: float = Field(1, ge=-1000, le=1000, description="Negative for a dislike.")
     timestamp: datetime | None = Field(None, description="Entries of equal time are one step.")
+    event: str | None = Field(
+        None, max_length=100, description="Such as view. Default: a purchase."
+    )
 
 
 class Boost(Strict):
@@ -46,6 +51,7 @@ class Boost(Strict):
 class ListOptions(Strict):
     """What shapes a list, and reads the same in a body and in a URL."""
 
+    intent: Intent = Field("discover", description="The question that the list answers.")
     limit: int = Field(10, ge=1, le=500)
     offset: int = Field(0, ge=0, le=1000)
     filter: Filter | None = None
@@ -82,12 +88,23 @@ class Reason(TypedDict):
     contribution: float
 
 
+class OwnReason(TypedDict):
+    """What this user has done with the item itself."""
+
+    event: Literal["purchase", "cart", "view"]
+    times: int
+    days_since: float | None
+    every_days: float | None
+    text: str
+
+
 class Recommendation(TypedDict):
     item_id: str
     score: float
     source: Literal["model", "popular"]
     fields: NotRequired[dict[str, Any]]
     because: NotRequired[list[Reason]]
+    reasons: NotRequired[list[OwnReason]]
 
 
 class Answer(TypedDict):

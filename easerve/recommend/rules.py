@@ -105,7 +105,7 @@ class Rules:
 
 def _bytes_in(value: Any) -> int:
     parts = value if isinstance(value, tuple) else (value,)
-    return KEY_BYTES + sum(part.nbytes for part in parts if part is not None)
+    return KEY_BYTES + sum(getattr(part, "nbytes", 0) for part in parts)
 
 
 def _key(query: Query, visible: Visible) -> tuple[Any, ...]:

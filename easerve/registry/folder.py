@@ -17,6 +17,10 @@ from easerve.arrays import Array, spans
 from easerve.catalogue.listing import Listing
 from easerve.catalogue.tag_index import TagIndex
 from easerve.errors import ModelError, RejectedError
+from easerve.recommend.second_stage.facts import ItemFacts
+from easerve.recommend.second_stage.stage import Taking
+from easerve.recommend.second_stage.stages import Stages
+from easerve.recommend.second_stage.trees import Trees
 from easerve.registry import format_1
 from easerve.registry.manifest import FORMAT, Manifest
 from easerve.registry.version import MAIN, Version
@@ -41,13 +45,20 @@ def write_version(version: Version, folder: Path) -> Manifest:
     }
     _write_parts(folder / "catalogue", catalogue)
     _write_parts(folder / "tags", _parts(version.tags))
-    _write_parts(folder / "histories", _parts(version.histories) | _parts(version.people))
+    _write_parts(folder / HISTORIES, _parts(version.log) | _parts(version.people))
+    stages = version.stages
+    for intent, trees in stages.trees.items():
+        _write_parts(folder / f"trees-{intent}", _parts(trees))
+    if stages.facts:
+        _write_parts(folder / "facts", _parts(stages.facts))
     files = sorted(path.relative_to(folder).as_posix() for path in folder.glob("*/*"))
     manifest = version.manifest.model_copy(
         update={
             "format": FORMAT,
             "weights": version.scorers[MAIN].layout,
             "scorers": {name: scorer.layout for name, scorer in version.scorers.items()},
+            "second_stage": stages.chosen,
+            "taking": stages.taking.model_dump(),
             "checksums": _checksums(
                 {name: _mapped(folder, name) for name in files}, resident=False
             ),
@@ -92,7 +103,13 @@ def read_version(folder: Path, resident: bool) -> Version:
         {name: SCORERS[layout](**parts[name]) for name, layout in layouts.items()},
         tags=TagIndex(**parts["tags"]),
         people=take_people(parts["histories"]),
-        histories=Histories(**parts["histories"]),
+        log=Histories(**parts["histories"]),
+        stages=Stages(
+            Taking(**manifest.taking),
+            {name: Trees(**parts[f"trees-{name}"]) for name in manifest.second_stage.values()},
+            manifest.second_stage,
+            ItemFacts(**parts["facts"]) if "facts" in parts else None,
+        ),
         **parts["catalogue"],
     )
 
@@ -144,7 +161,8 @@ def _checksums(files: dict[str, mmap.mmap], resident: bool) -> dict[str, str]:
 
 
 def _parts(value: Any) -> dict[str, Any]:
-    return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    parts = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    return {name: part for name, part in parts.items() if part is not None}
 
 
 def _write_parts(folder: Path, parts: dict[str, Any]) -> None:

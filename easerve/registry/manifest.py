@@ -5,6 +5,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from easerve.recommend.intents import Intent
+
 FORMAT = 2
 
 
@@ -18,6 +20,9 @@ class Manifest(BaseModel, frozen=True):
     parameters: dict[str, float]
     metrics: dict[str, float] = {}
     tuning: dict[str, Any] | None = None  # the validation split, each trial, and the reports
+    intents: dict[Intent, dict[str, Any]] = {}  # each one's accuracy on validation
+    second_stage: dict[Intent, Intent] = {}  # whose trees each intent uses, if any
+    taking: dict[str, Any] = {}
     counts: dict[str, int]
     reading: list[dict[str, Any]] = []  # for each source: rows read, kept, and skipped by reason
     newest_interaction: float | None = None  # in epoch seconds

@@ -7,6 +7,7 @@ from easerve.activity.users import People
 from easerve.arrays import Array
 from easerve.catalogue.listing import Listing
 from easerve.catalogue.tag_index import TagIndex
+from easerve.recommend.second_stage.stages import Stages
 from easerve.registry.manifest import Manifest
 from easerve.scoring.scorer import Scorer
 
@@ -22,5 +23,6 @@ class Version:
     buyers: Array  # for each item: the users whose like of it the shop vouches for
     excluded: Array  # the rows that the recipe leaves out
     tags: TagIndex
-    histories: Histories
+    log: Histories
     people: People
+    stages: Stages

@@ -8,11 +8,11 @@ import numpy as np
 from easerve.activity.histories import Histories
 from easerve.arrays import Array
 from easerve.kernels import kernel
-from easerve.scoring.scorer import Scores, Stored
+from easerve.scoring.scorer import Matrix, Scores
 
 
 @dataclass(frozen=True)
-class Dense(Stored):
+class Dense(Matrix):
     """S = diag(row_scale) · matrix · diag(column_scale), among the items that have weights."""
 
     layout: ClassVar[str] = "dense"
@@ -47,26 +47,35 @@ class Dense(Stored):
         )
         return Scores(offsets, values.ravel(), self.items, True)
 
-    def between(self, sources: Array, targets: Array) -> Array:
-        return _block(self.matrix, self.places, self.row_scale, self.column_scale, sources, targets)
+    def blocks(self, sources: Array, offsets: Array, targets: Array) -> Array:
+        scales = self.row_scale, self.column_scale
+        return _blocks(self.matrix, self.places, *scales, sources, offsets, targets)
 
 
 @kernel
-def _block(
+def _blocks(
     matrix: Array,
     places: Array,
     row_scale: Array,
     column_scale: Array,
     sources: Array,
+    offsets: Array,
     targets: Array,
 ) -> Array:
-    block = np.zeros((len(sources), len(targets)), np.float32)
-    for i in range(len(sources)):
-        for j in range(len(targets)):
-            row, column = places[sources[i]], places[targets[j]]
-            if row >= 0 and column >= 0:
-                block[i, j] = row_scale[row] * matrix[row, column] * column_scale[column]
-    return block
+    blocks = np.zeros((sources.shape[1], len(targets)), np.float32)
+    columns, scales = np.zeros(len(targets), np.uint32), np.zeros(len(targets), np.float32)
+    for j in range(len(targets)):
+        if places[targets[j]] >= 0:
+            columns[j], scales[j] = places[targets[j]], column_scale[places[targets[j]]]
+    for user in range(len(sources)):
+        own = slice(offsets[user], offsets[user + 1])
+        own_columns, own_scales = columns[own], scales[own]
+        for i, source in enumerate(sources[user]):
+            if source >= 0 and places[source] >= 0:
+                row, scale, out = matrix[places[source]], row_scale[places[source]], blocks[i, own]
+                for j in range(len(out)):
+                    out[j] = scale * row[own_columns[j]] * own_scales[j]
+    return blocks
 
 
 @kernel

@@ -20,11 +20,11 @@ from typing import ClassVar
 import numpy as np
 
 from easerve.activity.histories import Histories
-from easerve.arrays import Array
+from easerve.arrays import Array, Frozen
 from easerve.errors import RequestError, TimeLimitError
 from easerve.kernels import kernel
 from easerve.scoring.gram_product import WIDTH, add_gram_product, add_gram_vector
-from easerve.scoring.scorer import Scores, Stored
+from easerve.scoring.scorer import Scores
 
 TOLERANCE = 1e-4  # of the gradient's norm, relative to its norm at w = 0
 CONSTANT = 4  # liblinear's intercept_scaling. At 1 the ridge holds the intercept too near 0.
@@ -33,7 +33,7 @@ deadline: ContextVar[float] = ContextVar("deadline", default=np.inf)  # by time.
 
 
 @dataclass(frozen=True)
-class Logistic(Stored):
+class Logistic(Frozen):
     layout: ClassVar[str] = "logistic"
     batch: ClassVar[int] = WIDTH
     solves: ClassVar[bool] = True

@@ -2,8 +2,10 @@
 
 from typing import ClassVar, NamedTuple, Protocol
 
+import numpy as np
+
 from easerve.activity.histories import Histories
-from easerve.arrays import Array, read_only
+from easerve.arrays import Array, Frozen
 
 
 class Scores(NamedTuple):
@@ -13,6 +15,11 @@ class Scores(NamedTuple):
     values: Array
     items: Array  # the item of each value, or of each column when `shared`
     shared: bool
+
+    @classmethod
+    def none(cls, histories: int) -> "Scores":
+        offsets = np.zeros(histories + 1, np.int64)
+        return cls(offsets, np.empty(0, np.float32), np.empty(0, np.int32), False)
 
 
 class Scorer(Protocol):
@@ -40,11 +47,17 @@ class Scorer(Protocol):
         """S's rows for `sources` and columns for `targets`, as a dense block."""
 
 
-class Stored:
-    """A scorer that is a frozen dataclass of arrays, each stored as one file."""
+class Matrix(Frozen):
+    """A scorer that holds S itself."""
 
     solves: ClassVar[bool] = False
 
-    def __post_init__(self) -> None:
-        for name, array in vars(self).items():
-            object.__setattr__(self, name, read_only(array))
+    def blocks(self, sources: Array, offsets: Array, targets: Array) -> Array:
+        """For each u, S at `sources[u]` and `targets[offsets[u]:offsets[u + 1]]`, side by side.
+
+        A source of -1 gives zeros.
+        """
+        raise NotImplementedError
+
+    def between(self, sources: Array, targets: Array) -> Array:
+        return self.blocks(sources[None], np.array((0, len(targets))), targets)

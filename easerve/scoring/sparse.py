@@ -5,14 +5,15 @@ from typing import ClassVar
 
 import numpy as np
 
+from easerve import scratch
 from easerve.activity.histories import Histories
 from easerve.arrays import Array
 from easerve.kernels import kernel
-from easerve.scoring.scorer import Scores, Stored
+from easerve.scoring.scorer import Matrix, Scores
 
 
 @dataclass(frozen=True)
-class Sparse(Stored):
+class Sparse(Matrix):
     """As `Dense`, with the matrix in compressed rows."""
 
     layout: ClassVar[str] = "sparse"
@@ -45,23 +46,45 @@ class Sparse(Stored):
         )
         return Scores(*parts, False)
 
-    def between(self, sources: Array, targets: Array) -> Array:
-        rows, columns = self.places[sources], self.places[targets]
-        distinct, places = np.unique(columns, return_inverse=True)
-        block = np.zeros((len(rows), len(distinct)), np.float32)
-        _pick(self.offsets, self.columns, self.values, rows, distinct, block)
-        return block[:, places] * self.column_scale[columns] * self.row_scale[rows][:, None]
+    def blocks(self, sources: Array, offsets: Array, targets: Array) -> Array:
+        matrix = self.offsets, self.columns, self.values, self.row_scale, self.column_scale
+        slots = scratch.slots(len(self.items))
+        return _blocks(*matrix, self.places, sources, offsets, self.places[targets], slots)
 
 
 @kernel
-def _pick(
-    offsets: Array, columns: Array, values: Array, rows: Array, wanted: Array, out: Array
-) -> None:
-    for place, row in enumerate(rows):
-        for k in range(offsets[row], offsets[row + 1] if row >= 0 else 0):
-            found = np.searchsorted(wanted, columns[k])
-            if found < len(wanted) and wanted[found] == columns[k]:
-                out[place, found] = values[k]
+def _blocks(
+    row_offsets: Array,
+    columns: Array,
+    values: Array,
+    row_scale: Array,
+    column_scale: Array,
+    places: Array,
+    sources: Array,
+    offsets: Array,
+    wanted: Array,
+    slots: Array,
+) -> Array:
+    blocks = np.zeros((sources.shape[1], len(wanted)), np.float32)
+    for user in range(len(sources)):
+        own = wanted[offsets[user] : offsets[user + 1]]
+        for j, column in enumerate(own):
+            if column >= 0:
+                slots[column] = j + 1
+        for i, source in enumerate(sources[user]):
+            if source < 0 or places[source] < 0:
+                continue
+            row = places[source]
+            found = np.zeros(len(own) + 1, np.float32)  # slot 0 takes what is not wanted
+            for k in range(row_offsets[row], row_offsets[row + 1]):
+                found[slots[np.uint32(columns[k])]] = values[k]
+            for j, column in enumerate(own):
+                if column >= 0:
+                    value = found[slots[column]]
+                    blocks[i, offsets[user] + j] = row_scale[row] * value * column_scale[column]
+        for column in own:
+            slots[max(0, column)] = 0
+    return blocks
 
 
 @kernel

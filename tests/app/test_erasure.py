@@ -88,7 +88,7 @@ def test_erasing_one_customer_spares_another_who_gave_the_same_address(shop, nam
 def test_a_user_erased_during_a_job_is_not_in_its_version(client, shop):
     shop.retrain(progress=Interrupting("Fitting", lambda: forget(client, ANN)))
     assert not in_versions(shop, ANN)
-    assert len(Registry(Settings(home=shop.home)).load().histories) == 89
+    assert len(Registry(Settings(home=shop.home)).load().log) == 89
 
 
 def test_versions_of_format_1_lose_a_history_too(shop):
@@ -97,4 +97,4 @@ def test_versions_of_format_1_lose_a_history_too(shop):
     with shop.client():
         eventually(lambda: not in_versions(shop, "user1@example.com"))
     registry = Registry(Settings(home=shop.home))
-    assert [len(registry.load(version).histories) for version in registry.versions()] == [89] * 3
+    assert [len(registry.load(version).log) for version in registry.versions()] == [89] * 3

@@ -174,7 +174,7 @@ def test_replicas_share_a_version_and_outlast_the_store_and_the_database(
                     tmp_path / "fresh",
                 ):  # a replica's copy, and the store's
                     registry = Registry(Settings(home=home))
-                    eventually(lambda r=registry: len(r.load(version).histories) == 89)
+                    eventually(lambda r=registry: len(r.load(version).log) == 89)
                 s3.kill()
                 postgres.kill()
                 by_user = httpx.post(

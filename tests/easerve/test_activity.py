@@ -2,8 +2,8 @@ import numpy as np
 from hypothesis import given
 
 from easerve.activity.kinds import EventKind
-from easerve.activity.log import log_of
-from easerve.activity.rule import extended, histories_from
+from easerve.activity.log import extended, log_of
+from easerve.activity.rule import histories_from
 from tests.matrices import randoms
 
 WEIGHTS = np.array([1, 0.5, 0.25, 0.25, 0, 0], np.float32)  # by kind
@@ -37,4 +37,4 @@ def test_a_history_is_the_same_made_at_once_or_extended_later(random):
     expected = plainly(zip(times, items, kinds, strict=True))
     assert entries(history(times >= 0)) == expected
     later = list(zip(*(column[times >= 10].tolist() for column in columns), strict=True))
-    assert entries(extended(history(times < 10), later, [])) == expected
+    assert entries(histories_from(extended(history(times < 10), later, []))) == expected

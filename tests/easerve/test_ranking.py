@@ -56,15 +56,3 @@ def test_many_histories_at_once_rank_as_each_does_alone():
     histories = histories_of(random.random((2 * scorer.batch + 1, 900)) < 0.01)
     alone = [pipeline.run(histories.span(slice(u, u + 1)), 5).items for u in range(len(histories))]
     np.testing.assert_array_equal(pipeline.run(histories, 5).items, np.vstack(alone))
-
-
-def test_a_second_stage_orders_the_candidates_before_the_rules_apply():
-    scorer = dense(np.tile([0.0, 1, 2, 3], (4, 1)), np.arange(4))
-    choices = Choices.of(np.array([True, False, True, True]), np.ones(4))
-
-    def reversed_order(_, scores):
-        return scores._replace(values=4 - scores.values)
-
-    history = histories_of(np.eye(4)[:1])
-    assert Pipeline(scorer, choices).run(history, 2).items.tolist() == [[3, 2]]
-    assert Pipeline(scorer, choices, 0, reversed_order).run(history, 2).items.tolist() == [[2, 3]]

@@ -19,7 +19,7 @@ def test_a_version_holds_histories_under_keyed_hashes_and_no_user_id_or_path(sho
     model = shop.train()
     with Database(Settings(home=shop.home)) as database:
         key = user_keys(["user0@example.com"], user_secret(database))
-    history = model.version.histories.take(np.searchsorted(model.version.people.user_keys, key))
+    history = model.version.log.take(np.searchsorted(model.version.people.user_keys, key))
     bought = sorted((row for row in shop.rows[:4]), key=lambda row: row[2])
     assert [model.catalogue.ids[item] for item in history.items] == [row[1] for row in bought]
     stored = b"".join(path.read_bytes() for path in (shop.home / "models").rglob("*.*"))

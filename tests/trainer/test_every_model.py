@@ -12,7 +12,7 @@ from easerve.settings import Settings
 from tests.shops import Shop, ids
 from trainer.batch import score_file
 from trainer.dataset.loading import load_dataset
-from trainer.models.kinds import BASELINES, KINDS
+from trainer.models.kinds import KINDS
 from trainer.pipeline import train
 from trainer.progress import SILENT
 from trainer.recipe import ModelName, Reading
@@ -35,7 +35,7 @@ def trained(request, tmp_path_factory):
 
 
 def test_the_command_offers_every_kind_but_the_baselines():
-    assert {*get_args(ModelName), *(kind.name for kind in BASELINES)} == set(KINDS)
+    assert {*get_args(ModelName), "popularity", "item-knn"} == set(KINDS)
 
 
 def test_it_finds_the_aisle_and_leaves_the_history_out(trained):
@@ -77,12 +77,25 @@ def test_evaluation_batch_scoring_and_a_request_give_one_list(trained, tmp_path)
     shop, recipe, model = trained
     data, fitting = load_dataset(recipe.interactions, recipe.reading), recipe.fitting
     fitted = tune_and_fit(KINDS[fitting.model], data, model.manifest.parameters, fitting)
-    (evaluated,) = fitted.pipeline.run(data.histories.span(slice(0, 1)), 4).items
+    (evaluated,) = fitted.pipelines["discover"].run(data.histories.span(slice(0, 1)), 4).items
     score_file(model, shop.orders, Reading(), 4, tmp_path / "out.parquet", SILENT)
     bought = [item for _, item, _ in sorted(shop.rows[:4], key=lambda row: row[2])]
     expected = ids(model.recommend(history=bought, limit=4))
     assert data.listing.ids.take(evaluated).to_pylist() == expected
     assert pq.read_table(tmp_path / "out.parquet")["item_id"][:4].to_pylist() == expected
+
+
+def test_it_answers_every_intent(trained):
+    history = ["tea-0", "tea-1", "tea-0", "bike-3", "tea-0", "tea-1"]
+
+    def listed(intent):
+        return ids(trained[2].recommend(history=history, intent=intent, limit=30, explain=True))
+
+    assert listed("again") == ["tea-0", "tea-1", "bike-3"]
+    assert listed("next")[:2] == ["tea-0", "tea-1"]
+    assert len(listed("next")) == 27
+    popular = ids(trained[2].recommend(limit=30))
+    assert listed("popular") == [item for item in popular if item not in history]
 
 
 def test_an_item_that_is_newer_than_the_model_takes_part(trained):

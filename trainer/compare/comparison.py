@@ -6,12 +6,22 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from easerve.errors import DataError
+from easerve.errors import DataError, SettingsError
+from easerve.recommend.intents import INTENTS, Intent
+from trainer.dataset.dataset import Dataset
 from trainer.dataset.loading import load_dataset
+from trainer.evaluate.baselines import baselines
 from trainer.evaluate.metrics import parse
+from trainer.evaluate.next_orders import next_orders, rows_for
 from trainer.evaluate.report import Report, judge
-from trainer.evaluate.splits import from_file, make_split, natural_methods, with_share_of_users
-from trainer.models.kinds import BASELINES, KINDS, ModelKind
+from trainer.evaluate.splits import (
+    Split,
+    from_file,
+    make_split,
+    natural_methods,
+    with_share_of_users,
+)
+from trainer.models.kinds import ITEM_KNN, KINDS, ModelKind
 from trainer.models.parameters import Parameters
 from trainer.pool import Pool, open_pool
 from trainer.progress import Progress
@@ -26,6 +36,7 @@ class Plan:
     metrics: Sequence[str]
     held_out: Path | Method | None
     train_share: float = 1
+    intent: Intent = "discover"
 
 
 class Result(Report):
@@ -34,6 +45,7 @@ class Result(Report):
 
 class Comparison(BaseModel):
     split: str
+    intent: Intent
     users: int
     models: dict[str, Result]
 
@@ -41,7 +53,7 @@ class Comparison(BaseModel):
 def compare(
     source: str, reading: Reading, solving: Solving, plan: Plan, progress: Progress
 ) -> Comparison:
-    kinds = [*BASELINES, *(KINDS[name] for name in dict.fromkeys(plan.models))]
+    kinds = [ITEM_KNN, *(KINDS[name] for name in dict.fromkeys(plan.models))]
     given = given_parameters(kinds, solving)
     for metric in plan.metrics:
         parse(metric)
@@ -53,21 +65,45 @@ def compare(
             min_users=int(given.get("min_users", 0)) or None,
         )
     held_out = plan.held_out or natural_methods(data)[0]
-    if isinstance(held_out, Path):
-        name, split = held_out.name, from_file(data, held_out, reading)
-    else:
-        name, split = held_out, make_split(data, held_out, solving.seed)
+    name = held_out.name if isinstance(held_out, Path) else held_out
+    split = _split(data, held_out, plan.intent, reading, solving.seed)
     if not len(split.histories):
-        raise DataError(f"No user has a new item to find (split: {name}). Try another --split.")
+        wanted = "a new item" if INTENTS[plan.intent].new_items else "a repeat"
+        raise DataError(f"No user has {wanted} to find (split: {name}). Try another --split.")
     if plan.train_share < 1:
         split = with_share_of_users(split, plan.train_share, solving.seed)
 
     def result(kind: ModelKind, pool: Pool) -> Result:
-        fitted = tune_and_fit(kind, split.train, given, solving, progress, pool)
+        fitted = tune_and_fit(
+            kind,
+            split.train,
+            given,
+            solving,
+            progress,
+            pool,
+            intents=(plan.intent,) * kind.second_stage,
+        )
         with progress.stage(f"Judging {kind.name}"):
-            report = judge(fitted.pipeline, split, plan.metrics, pool)
+            report = judge(fitted.pipelines[plan.intent], split, plan.metrics, pool)
         return Result(parameters=fitted.parameters, **dict(report))
 
     with open_pool(solving.scheduler) as pool:
-        models = {kind.name: result(kind, pool) for kind in kinds}
-    return Comparison(split=name, users=len(split.histories), models=models)
+        models = {
+            name: Result(parameters={}, **dict(judge(rule, split, plan.metrics, pool)))
+            for name, rule in baselines(split.train, plan.intent).items()
+        }
+        models |= {kind.name: result(kind, pool) for kind in kinds}
+    return Comparison(split=name, intent=plan.intent, users=len(split.histories), models=models)
+
+
+def _split(
+    data: Dataset, held_out: Path | Method, intent: Intent, reading: Reading, seed: int
+) -> Split:
+    repeats = INTENTS[intent].own_items
+    if isinstance(held_out, Path):
+        return rows_for(from_file(data, held_out, reading, repeats), intent)
+    if not repeats:
+        return make_split(data, held_out, seed)
+    if held_out == "unseen-users":
+        raise SettingsError(f"--intent {intent} needs each user's past. Try another --split.")
+    return rows_for(next_orders(data, held_out, seed, 10 * len(data.log)), intent)

@@ -20,15 +20,20 @@ def show(comparison: Comparison) -> None:
         for label in sections[0]:
             table.add_row(label, *(section[label] for section in sections))
         table.add_section()
-    console.print(f"{comparison.users:,} users, split: {comparison.split}. ± is the 95% interval.")
+    console.print(
+        f"{comparison.users:,} users, split: {comparison.split}, intent: {comparison.intent}. "
+        "± is the 95% interval."
+    )
     console.print(table)
 
 
 def _cells(result: Result) -> dict[str, dict[str, str]]:
     metric = next(iter(result.accuracy))
-    cold = {"items without users": result.cold_items} if result.cold_items else {}
+    parts = {"repeats": result.repeats, "new items": result.new_items}
+    parts["items without users"] = result.cold_items
     return {
         "accuracy": _figures("{}", result.accuracy),
+        "parts": _figures(metric + ", {}", {name: f for name, f in parts.items() if f}),
         "spread": {
             f"coverage@{result.list_length}": f"{result.coverage:.1%}",
             "entropy": f"{result.entropy:.2f} bits",
@@ -36,7 +41,6 @@ def _cells(result: Result) -> dict[str, dict[str, str]]:
         },
         "lengths": _figures(metric + ", history of {}", result.by_history_length),
         "tastes": _figures(metric + ", {} taste", result.by_taste),
-        "cold": _figures(metric + ", {}", cold),
     }
 
 

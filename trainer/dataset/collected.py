@@ -62,8 +62,8 @@ class Collected:
 
     def joined(
         self, rows: Interactions | None, weights: EventWeights
-    ) -> tuple[Interactions, Interactions, People]:
-        """The shop's rows with its posted events, and browsers' events; without erased users."""
+    ) -> tuple[Interactions, Interactions, Interactions, People]:
+        """The files' rows, the shop's posted events and browsers', without erased users."""
         rows, names = rows or _no_rows(), EventNames(weights)
         numbers = names.add(self.events["event"].combine_chunks())
         by_name, kind_by_name, described = names.as_posted()
@@ -98,8 +98,10 @@ class Collected:
         )
         is_browser = events["from_browser"].to_numpy()
         rows = replace(rows, users=users[rows.users])
-        shop = rows.where(rows.users >= 0).extended(posted.where((posted.users >= 0) & ~is_browser))
-        return shop, posted.where((posted.users >= 0) & is_browser), people
+        shop, browsers = (
+            posted.where((posted.users >= 0) & own) for own in (~is_browser, is_browser)
+        )
+        return rows.where(rows.users >= 0), shop, browsers, people
 
 
 def _no_rows() -> Interactions:

@@ -1,5 +1,6 @@
 """Everything that a model may learn from, with users and items as row numbers."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -7,17 +8,19 @@ import numpy as np
 import pyarrow as pa
 
 from easerve.activity.histories import Histories
-from easerve.activity.kinds import FROM_BROWSER
+from easerve.activity.kinds import FROM_BROWSER, EventKind
 from easerve.activity.rule import histories_from
 from easerve.activity.users import People
 from easerve.arrays import Array
 from easerve.catalogue.listing import Listing
 from easerve.catalogue.tags import TagColumn
+from easerve.clock import newest
 from trainer.read.interactions import Clock
 from trainer.read.tally import Tally
 
 POPULAR_SPAN = 0.02  # popularity's half-life, as a share of the log
 POPULAR_ROWS = 500  # or this many rows, if that is more
+MERE_INTEREST = np.float32(0.02)  # what a view or a cart adds to popularity, beside a purchase
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,7 @@ class Dataset:
     excluded: Array = field(default_factory=lambda: np.empty(0, np.int32))
     tallies: list[Tally] = field(default_factory=list)
     people: People | None = None
-    served: Histories | None = None  # the whole histories, where the log has only a share of them
+    served: Histories | None = None  # the whole log, where `log` has only a share of it
     left_out: Array = field(default_factory=lambda: np.empty(0, np.int32))  # excluded unasked
     unlisted: Array | None = None  # the interactions' items that the items file lacks
 
@@ -61,6 +64,20 @@ class Dataset:
         )
 
     @property
+    def whole_log(self) -> Histories:
+        return self.served or self.log
+
+    @cached_property
+    def target(self) -> EventKind:
+        """The strongest kind of event in the data. The shop's own events go before browsers'."""
+        strongest = self.log.kinds.min(where=self.log.weights > 0, initial=2 * FROM_BROWSER)
+        return EventKind(strongest % FROM_BROWSER)
+
+    def takes(self, log: Histories) -> Array:
+        """Marks the entries of that kind."""
+        return (log.kinds % FROM_BROWSER <= self.target) & (log.weights > 0)
+
+    @property
     def default_min_users(self) -> int:
         """Five hides a buyer better than three, and is taken where it costs next to nothing."""
         return 5 if self.buyers[self.buyers < 5].sum() < 0.01 * self.buyers.sum() else 3
@@ -79,6 +96,18 @@ class Dataset:
             counts |= visits & (visitors >= min_users)[likes.items]
         return counts
 
+    @cached_property
+    def end(self) -> float:
+        """The time of the newest event, where there are timestamps."""
+        times = (
+            self.log.times[self.log.kinds < FROM_BROWSER] if self.buyers.any() else self.log.times
+        )
+        return newest(times) if self.clock == "timestamp" else 0
+
+    def with_events(self, kept: Callable[[Histories], Array]) -> "Dataset":
+        served = self.served and self.served.where(kept(self.served))
+        return replace(self, log=self.log.where(kept(self.log)), served=served)
+
     def with_catalogue(
         self, listing: Listing, available: Array, tags: list[TagColumn]
     ) -> "Dataset":
@@ -93,25 +122,33 @@ class Dataset:
         return bool(self.log.kinds.max(initial=0) >= FROM_BROWSER)
 
     @cached_property
-    def _votes(self) -> Array:
-        """What each like adds to popularity. A browser's counts by browsers' share of the users."""
+    def browser_share(self) -> float:
+        """Of the users. A browser's like counts for that much of one in popularity."""
+        if not self._has_browsers:
+            return 0
+        likes = self.histories
+        browsers = np.unique(likes.owners[likes.kinds >= FROM_BROWSER])
+        return len(browsers) / np.count_nonzero(likes.lengths)
+
+    @cached_property
+    def votes(self) -> Array:
+        """What each entry of the histories adds to popularity."""
         likes = self.histories
         if not self._has_browsers:
             return likes.weights > 0
-        is_browser = likes.kinds >= FROM_BROWSER
-        share = len(np.unique(likes.owners[is_browser])) / np.count_nonzero(likes.lengths)
-        return (likes.weights > 0) * np.where(is_browser, share, 1)
+        return (likes.weights > 0) * np.where(likes.kinds >= FROM_BROWSER, self.browser_share, 1)
 
     @cached_property
     def popularity(self) -> Array:
-        """Popular now, where there is a clock. All-time popularity breaks ties."""
-        ever = np.bincount(self.histories.items, self._votes, self.item_count)
+        """What sells now, where there is a clock. All-time popularity breaks ties."""
+        votes = self.votes * np.where(self.takes(self.histories), np.float32(1), MERE_INTEREST)
+        ever = np.bincount(self.histories.items, votes, self.item_count)
         if self.clock != "timestamp":
             return ever.astype(np.float32)
         span = max(POPULAR_SPAN, POPULAR_ROWS / max(1, len(self.log.items)))
-        return (self.recent_likes(span) + ever / 1000).astype(np.float32)
+        return (self.recent_likes(span, votes) + ever / 1000).astype(np.float32)
 
-    def _ages(self, times: Array) -> Array:
+    def ages(self, times: Array) -> Array:
         """The share of the log that is newer than each time.
 
         Counted in rows, an age suits a busy shop and a quiet one, and survives a few wild dates.
@@ -119,12 +156,12 @@ class Dataset:
         marks = np.sort(self.log.times[:: 1 + len(self.log.times) // 2**14])
         return (1 - np.searchsorted(marks, times, "right") / len(marks)).astype(np.float32)
 
-    def recent_likes(self, half_life: float) -> Array:
-        """Each item's likes, each counting half for every `half_life` of its age."""
+    def recent_likes(self, half_life: float, votes: Array) -> Array:
+        """Each item's votes, each counting half for every `half_life` of its age."""
         likes = self.histories
-        weights = self._votes * np.exp2(-self._like_ages / half_life)
+        weights = votes * np.exp2(-self._like_ages / half_life)
         return np.bincount(likes.items, weights, self.item_count)
 
     @cached_property
     def _like_ages(self) -> Array:
-        return self._ages(self.histories.times)
+        return self.ages(self.histories.times)

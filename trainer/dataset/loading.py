@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from easerve.activity.histories import Histories
+from easerve.activity.log import joined_logs
 from easerve.arrays import Array, as_mask, spans
 from easerve.catalogue.catalogue import Catalogue
 from easerve.catalogue.edits import after_load
@@ -17,6 +18,7 @@ from easerve.catalogue.tags import tag_columns
 from easerve.errors import DataError
 from trainer.dataset.browsers import with_browsers
 from trainer.dataset.collected import Collected
+from trainer.dataset.copies import without_copies
 from trainer.dataset.dataset import Dataset
 from trainer.dataset.matching import matched
 from trainer.dataset.non_products import non_products
@@ -48,36 +50,38 @@ def load_dataset(
         rows = matched(rows, in_file)
         sold = pa.table({"item_id": rows.item_ids} | rows.described)
         title_buyers = np.zeros(len(sold)) if rows.title_buyers is None else rows.title_buyers
-    browsers = people = None
+    posted = browsers = people = None
     if collected:
-        rows, browsers, people = collected.joined(rows, reading.event_weights())
+        rows, posted, browsers, people = collected.joined(rows, reading.event_weights())
     assert rows is not None
+    named = pa.concat_arrays([rows.item_ids, posted.item_ids]) if posted else rows.item_ids
 
     # What only erased users bought is left out, and what only the shop's events name is added.
-    is_left = as_mask(pc.is_in(sold["item_id"].combine_chunks(), rows.item_ids))
+    is_left = as_mask(pc.is_in(sold["item_id"].combine_chunks(), named))
     order = np.flatnonzero(is_left)[np.argsort(title_buyers[is_left], kind="stable")]
-    sold, title_buyers = (
-        sold.take(order),
-        title_buyers[order],
-    )  # of a product's SKUs, the last stands
+    # Of a product's SKUs, the last stands.
+    sold, title_buyers = sold.take(order), title_buyers[order]
     edits = collected.edits if collected else {}
     added = [item_id for item_id, edit in edits.items() if edit.added]
     listing = in_file.with_sales(sold).including(
-        pa.concat_arrays([rows.item_ids, pa.array(added, pa.string())])
+        pa.concat_arrays([named, pa.array(added, pa.string())])
     )
-    numbers = listing.rows_of(rows.item_ids)
+    numbers = listing.rows_of(named)
     if item_tallies and len(numbers) and not listing.listed[numbers].any():
         raise DataError(
-            f"No item id in the interactions (such as {rows.item_ids[0].as_py()!r}) is in "
+            f"No item id in the interactions (such as {named[0].as_py()!r}) is in "
             f"{item_tallies[0].source} (such as {in_file.ids[0].as_py()!r}). "
             "Both must use the same ids."
         )
     log = rows.log(numbers)
+    if posted and len(posted.items):
+        log = joined_logs(log, without_copies(posted.log(numbers[len(rows.item_ids) :]), log))
     excluded, left_out = _excluded(listing, log, rows, reading, sold["item_id"], added)
     log, served = _without(log, excluded), None
     if browsers and len(browsers.items):
-        posted = browsers.log(listing.rows_of(browsers.item_ids))
-        log, served = with_browsers(log, _without(posted.where(posted.items >= 0), excluded))
+        theirs = browsers.log(listing.rows_of(browsers.item_ids))
+        theirs = without_copies(theirs.where(theirs.items >= 0), log)
+        log, served = with_browsers(log, _without(theirs, excluded))
     if not len(log.items):
         raise DataError(
             "There is nothing to train on. Name a file, or post events with the key. A token's "

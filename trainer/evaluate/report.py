@@ -34,6 +34,8 @@ class Report(BaseModel):
     by_history_length: dict[str, Figure]
     by_taste: dict[str, Figure]  # thirds of the users, by their items' mean popularity
     cold_items: Figure | None  # counting only held-out items without a user in training
+    repeats: Figure | None = None  # counting only held-out items that are in the history
+    new_items: Figure | None = None  # and only the others, where there are both
     # The rest describes lists as long as the longest metric's.
     list_length: int
     coverage: float  # the share of available items on any list
@@ -43,12 +45,12 @@ class Report(BaseModel):
 
 
 def lists_for(pipeline: Pipeline, split: Split, length: int, pool: Pool = local) -> Array:
-    return joined(ranked(pipeline, split.histories, length, pool)).items
+    return joined(ranked(pipeline, split.histories, length, pool, split.now)).items
 
 
 def measure(pipeline: Pipeline, split: Split, metric: str, pool: Pool = local) -> Array:
     """One value for each judged user."""
-    return _values(metric, lists_for(pipeline, split, parse(metric)[1], pool), split.held_out)
+    return values_of(metric, lists_for(pipeline, split, parse(metric)[1], pool), split.held_out)
 
 
 def judge(pipeline: Pipeline, split: Split, metrics: Sequence[str], pool: Pool = local) -> Report:
@@ -60,16 +62,21 @@ def longest(metrics: Sequence[str]) -> int:
 
 
 def report_on(lists: Array, split: Split, metrics: Sequence[str]) -> Report:
-    values = {metric: _values(metric, lists, split.held_out) for metric in metrics}
+    values = {metric: values_of(metric, lists, split.held_out) for metric in metrics}
     first = values[metrics[0]]
+    repeats = split.repeats
     counts = _listings_by_popularity(lists, split)
     shares = counts / max(1, counts.sum())
     reached = np.append(0, np.cumsum(shares))
     return Report(
-        accuracy={metric: _figure(column) for metric, column in values.items()},
+        accuracy={metric: figure_of(column) for metric, column in values.items()},
         by_history_length=_by_group(first, _length_groups(split.histories)),
         by_taste=_by_group(first, _taste_groups(split)),
         cold_items=_cold_items(metrics[0], lists, split),
+        repeats=_among(metrics[0], lists, split.held_out.where(repeats)),
+        new_items=_among(metrics[0], lists, split.held_out.where(~repeats))
+        if repeats.any()
+        else None,
         list_length=lists.shape[1],
         coverage=np.count_nonzero(counts) / max(1, len(counts)),
         entropy=-(shares * np.log2(shares, out=np.zeros_like(shares), where=shares > 0)).sum(),
@@ -78,11 +85,11 @@ def report_on(lists: Array, split: Split, metrics: Sequence[str]) -> Report:
     )
 
 
-def _values(metric: str, lists: Array, held_out: Histories) -> Array:
+def values_of(metric: str, lists: Array, held_out: Histories) -> Array:
     return per_user(metric, hits_in(lists, held_out), held_out.lengths)
 
 
-def _figure(values: Array) -> Figure:
+def figure_of(values: Array) -> Figure:
     deviation = values.std(ddof=1) if len(values) > 1 else 0
     return Figure(
         mean=values.mean(), margin=1.96 * deviation / len(values) ** 0.5, users=len(values)
@@ -90,7 +97,7 @@ def _figure(values: Array) -> Figure:
 
 
 def _by_group(values: Array, groups: dict[str, Array]) -> dict[str, Figure]:
-    return {name: _figure(values[users]) for name, users in groups.items() if len(users)}
+    return {name: figure_of(values[users]) for name, users in groups.items() if len(users)}
 
 
 def _length_groups(histories: Histories) -> dict[str, Array]:
@@ -112,8 +119,12 @@ def _taste_groups(split: Split) -> dict[str, Array]:
 def _cold_items(metric: str, lists: Array, split: Split) -> Figure | None:
     is_cold = np.append(split.train.item_users == 0, True)  # the last stands for any unknown item
     cold = split.held_out.where(is_cold[np.minimum(split.held_out.items, len(is_cold) - 1)])
-    users = np.flatnonzero(cold.lengths)
-    return _figure(_values(metric, lists[users], cold.take(users))) if len(users) else None
+    return _among(metric, lists, cold)
+
+
+def _among(metric: str, lists: Array, wanted: Histories) -> Figure | None:
+    users = np.flatnonzero(wanted.lengths)
+    return figure_of(values_of(metric, lists[users], wanted.take(users))) if len(users) else None
 
 
 def _listings_by_popularity(lists: Array, split: Split) -> Array:

@@ -17,6 +17,7 @@ from trainer.recipe import Method, Reading
 HELD_OUT_SHARE = 0.2  # of a user's likes
 LATEST_SHARE = 0.1  # of all rows
 UNSEEN_SHARE = 0.1  # of users
+FEWEST_USERS = 100  # that a validation can tell anything from
 
 
 @dataclass(frozen=True)
@@ -25,16 +26,23 @@ class Split:
     users: Array  # the judged users' rows in `train`, or -1
     histories: Histories  # what each has done
     held_out: Histories  # and the other items that they liked: at least one each
+    now: float = 0  # when they are asked
+
+    @property
+    def repeats(self) -> Array:
+        """Marks the held-out items that are in the history."""
+        return _has_pairs(self.histories, self.held_out)
 
     def of(self, chosen: Array) -> "Split":
         """Judging only the marked users."""
+        if chosen.all():
+            return self
         rows = np.flatnonzero(chosen)
-        return Split(
-            self.train, self.users[rows], self.histories.take(rows), self.held_out.take(rows)
-        )
+        histories, held_out = self.histories.take(rows), self.held_out.take(rows)
+        return replace(self, users=self.users[rows], histories=histories, held_out=held_out)
 
 
-def from_file(train: Dataset, test: Path, reading: Reading) -> Split:
+def from_file(train: Dataset, test: Path, reading: Reading, with_repeats: bool = False) -> Split:
     """Users that only the test file has get an empty history, and items count as misses."""
     named = [tally.columns["item_id"] for tally in train.tallies if "item_id" in tally.columns]
     rows = read_interactions(test, reading.model_copy(update={"query": None}), item_columns=named)
@@ -43,11 +51,16 @@ def from_file(train: Dataset, test: Path, reading: Reading) -> Split:
     items = np.where(items < 0, train.item_count + np.arange(len(items)), items).astype(np.int32)
     log = rows.log(items)
     users = places_in(train.user_ids, rows.user_ids)
-    known = train.histories.take(users[users >= 0])
+    known = train.log.take(users[users >= 0])
     lengths = np.zeros(len(users), np.int64)
     lengths[users >= 0] = known.lengths
-    histories = known.entries(slice(None), offsets_of(lengths))
-    return _judged(train, users, histories, histories_from(log))
+    histories = histories_from(known.entries(slice(None), offsets_of(lengths)))
+    later = histories_from(log)
+    if not with_repeats:
+        return _judged(train, users, histories, later)
+    is_taken = train.takes(later)
+    taken = later.where(is_taken if is_taken.any() else later.weights > 0)
+    return Split(train, users, histories, taken, train.end).of(taken.lengths > 0)
 
 
 def natural_methods(data: Dataset) -> list[Method]:
@@ -56,53 +69,57 @@ def natural_methods(data: Dataset) -> list[Method]:
     return methods[("timestamp", "position", None).index(data.clock) :]
 
 
-def make_split(data: Dataset, method: Method, seed: int, most_users: int | None = None) -> Split:
-    """With `most_users`, only a sample is judged, and the others keep what they can."""
+def check_method(data: Dataset, method: Method) -> None:
     if method in ("time", "last") and method not in natural_methods(data):
         needed = "timestamps" if method == "time" else "timestamps or positions"
         raise SettingsError(f"--split {method} needs {needed}, and the data has none.")
+
+
+def make_split(data: Dataset, method: Method, seed: int, most_users: int | None = None) -> Split:
+    """With `most_users`, only a sample is judged, and the others keep what they can."""
+    check_method(data, method)
     random, log = np.random.default_rng(seed), data.log
     judged = np.ones(len(log), bool)
     if method == "unseen-users":
-        judged = _sample(judged, max(1, round(UNSEEN_SHARE * len(log))), random)
+        judged = sample(judged, max(1, round(UNSEEN_SHARE * len(log))), random)
     if method == "time":
         later = log.times > np.quantile(log.times, 1 - LATEST_SHARE, method="lower")
     elif method == "last":
         is_last = log.times == log.times[log.offsets[1:] - 1][log.owners]
-        judged = _sample(log.where(~is_last).lengths > 0, most_users, random)
+        judged = sample(log.where(~is_last).lengths > 0, most_users, random)
         later = is_last & judged[log.owners]
     else:
         likes = data.histories.where(data.histories.weights > 0)
-        judged = _sample(judged & (likes.lengths > 1), most_users, random)
+        judged = sample(judged & (likes.lengths > 1), most_users, random)
         likes = likes.where(judged[likes.owners])
         share = 0 if method == "leave-one-out" else HELD_OUT_SHARE
-        later = _has_pairs(likes.where(_at_random(likes, share, random)), log)
-    earlier = replace(data, log=log.where(~later))
+        later = _has_pairs(likes.where(at_random(likes, share, random)), log)
+    earlier = replace(data, log=log.where(~later), served=None)
     train = earlier
     if method == "unseen-users":
-        train = replace(data, log=log.where(~judged[log.owners]))
+        train = replace(data, log=log.where(~judged[log.owners]), served=None)
     split = _judged(train, np.arange(len(log)), earlier.histories, histories_from(log.where(later)))
     if most_users is None:
         return split
     # A user without a history gets the same list from every model, and so tells none apart.
-    return split.of(_sample(split.histories.lengths > 0, most_users, random))
+    return split.of(sample(split.histories.lengths > 0, most_users, random))
 
 
 def with_share_of_users(split: Split, share: float, seed: int) -> Split:
     """Fewer users to learn from. The judged ones keep their histories."""
     log = split.train.log
     present = log.lengths > 0
-    kept = _sample(present, max(1, round(share * present.sum())), np.random.default_rng(seed))
-    return replace(split, train=replace(split.train, log=log.where(kept[log.owners])))
+    kept = sample(present, max(1, round(share * present.sum())), np.random.default_rng(seed))
+    return replace(split, train=replace(split.train, log=log.where(kept[log.owners]), served=None))
 
 
-def _sample(among: Array, most: int | None, random: np.random.Generator) -> Array:
+def sample(among: Array, most: int | None, random: np.random.Generator) -> Array:
     chosen = np.zeros(len(among), bool)
     chosen[random.permutation(np.flatnonzero(among))[:most]] = True
     return chosen
 
 
-def _at_random(likes: Histories, share: float, random: np.random.Generator) -> Array:
+def at_random(likes: Histories, share: float, random: np.random.Generator) -> Array:
     """That share of each user's entries, and at least one."""
     owners = likes.owners
     shuffled = np.argsort(owners + random.random(len(owners)))

@@ -63,7 +63,7 @@ def auto(inputs: Inputs, parameters: Parameters) -> Scorer:
 
 def _trend(data: Dataset, half_life: float) -> Array:
     """Recent likes over those that all-time popularity predicts. It is 1 for an item with none."""
-    recent = data.recent_likes(half_life)
+    recent = data.recent_likes(half_life, data.votes)
     return (recent + 1) / (data.item_users * recent.sum() / max(1, data.item_users.sum()) + 1)
 
 

@@ -1,7 +1,11 @@
 """Fit any kind of model to one data set."""
 
+import numpy as np
+
 from easerve.recommend.choices import Choices
+from easerve.recommend.intents import INTENTS, Intent
 from easerve.recommend.pipeline import Pipeline
+from easerve.recommend.second_stage.stages import Stages
 from easerve.scoring.scorer import Scorer
 from trainer.dataset.dataset import Dataset
 from trainer.models.inputs import Inputs
@@ -29,7 +33,15 @@ class Fitter:
         return self._kind.fit(self._inputs, parameters)
 
 
-def pipeline_of(scorer: Scorer, data: Dataset, parameters: Parameters) -> Pipeline:
+def pipeline_of(
+    scorer: Scorer,
+    data: Dataset,
+    parameters: Parameters,
+    intent: Intent = "discover",
+    stages: Stages | None = None,
+) -> Pipeline:
     """The one that the service would build from this model once it is published."""
     choices = Choices.of(data.available, data.popularity)
-    return Pipeline(scorer, choices, parameters.get("history_decay", 0))
+    every = np.arange(data.item_count, dtype=np.int32)
+    stage = stages.for_intent(intent, scorer, every) if stages else None
+    return Pipeline(scorer, choices, parameters.get("history_decay", 0), INTENTS[intent], stage)

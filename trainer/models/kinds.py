@@ -33,6 +33,7 @@ class ModelKind:
     inverses: int = 1  # that one fit computes
     solves: bool = False  # each history on request, so that few users can be judged
     refined: bool = False  # worth a longer fit, and some last trials with the final solver
+    second_stage: bool = False  # trees may order its candidates
     plain: "ModelKind | None" = None  # what it becomes with its other parameters at 0
 
     def grids_for(self, data: Dataset) -> dict[str, ParameterGrid]:
@@ -144,10 +145,10 @@ AUTO = ModelKind(
     "optional",
     weighs_columns=True,
     refined=True,
+    second_stage=True,
     plain=EASE,
 )
-BASELINES = (POPULARITY, ITEM_KNN)
-KINDS = {k.name: k for k in (*BASELINES, AUTO, EASE, CEASE, ADD_EASE, LREC, LREC_SQUARED)}
+KINDS = {k.name: k for k in (POPULARITY, ITEM_KNN, AUTO, EASE, CEASE, ADD_EASE, LREC, LREC_SQUARED)}
 
 
 def check_parameters(kinds: Iterable[ModelKind], given: Parameters) -> None:

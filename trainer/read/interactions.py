@@ -62,17 +62,6 @@ class Interactions:
             self, item_ids=self.item_ids.take(used), items=items.astype(np.int32), **columns
         )
 
-    def extended(self, more: "Interactions") -> "Interactions":
-        """With further rows of the same users."""
-        if not len(more.items):
-            return self
-        columns: dict[str, Any] = {
-            n: np.append(getattr(self, n), getattr(more, n)) for n in _BY_ROW
-        }
-        item_ids = pa.concat_arrays([self.item_ids, more.item_ids])
-        items = np.append(self.items, more.items + np.int32(len(self.item_ids)))
-        return replace(self, item_ids=item_ids, items=items, **columns)
-
     def log(self, item_numbers: Array) -> Histories:
         """With each of `item_ids` under the number given for it."""
         items, count = item_numbers[self.items], len(self.user_ids)

@@ -5,13 +5,15 @@ is scored here: quality is each version's own validation result.
 """
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 
+from easerve.activity.rule import histories_from
 from easerve.arrays import Array
 from easerve.catalogue.listing import Listing
+from easerve.recommend.intents import INTENTS
+from easerve.registry.manifest import Manifest
 from easerve.registry.version import Version
 
 SMALLEST_SHARE = 0.8  # of the live model's likes
@@ -84,31 +86,44 @@ def _likeness(candidate: Version, live: Version) -> Iterator[str]:
 
 
 def _quality(candidate: Version, live: Version) -> Iterator[str]:
-    new, old = candidate.manifest.tuning, live.manifest.tuning
-    if not new or not old or new["split"] != old["split"]:
-        return
     is_new = live.listing.rows_of(candidate.listing.ids) < 0
     popularity = candidate.popularity
     if popularity[is_new].sum() > popularity.sum() / 4:  # the two were judged on different things
         return
+    results, live_results = _results(candidate.manifest), _results(live.manifest)
+    for key in sorted(results.keys() & live_results.keys()):
+        (now, popular_now), (before, popular_before) = results[key], live_results[key]
+        # A period that is harder to predict is harder for popularity too.
+        ease = min(1, (popular_now + 1e-9) / (popular_before + 1e-9))
+        if now["mean"] + now["margin"] < SMALLEST_QUALITY * ease * (
+            before["mean"] - before["margin"]
+        ):
+            yield (
+                f"NDCG@10 of {key[0]} on validation fell from {before['mean']:.4f} "
+                f"to {now['mean']:.4f}."
+            )
 
-    def ndcg(tuning: dict[str, Any], name: str) -> dict[str, float]:
-        return tuning["reports"][name]["accuracy"]["ndcg@10"]
 
-    now, before = ndcg(new, "model"), ndcg(old, "model")
-    # A period that is harder to predict is harder for popularity too.
-    ease = min(
-        1, (ndcg(new, "popularity")["mean"] + 1e-9) / (ndcg(old, "popularity")["mean"] + 1e-9)
-    )
-    if now["mean"] + now["margin"] < SMALLEST_QUALITY * ease * (before["mean"] - before["margin"]):
-        yield f"NDCG@10 on validation fell from {before['mean']:.4f} to {now['mean']:.4f}."
+def _results(manifest: Manifest) -> dict[tuple[str, str], tuple[dict[str, float], float]]:
+    """By what was judged and by the split: its figure, and that of bestsellers."""
+    results = {}
+    if tuning := manifest.tuning:
+        model, popular = (
+            tuning["reports"][n]["accuracy"]["ndcg@10"] for n in ("model", "popularity")
+        )
+        results["the weights", tuning["split"]] = model, popular["mean"]
+    for intent, report in manifest.intents.items():
+        popular = report["baselines"].get("popularity", {"mean": 1})
+        if INTENTS[intent].personal:  # bestsellers are only as good as the period allows
+            results[f"`{intent}`", report["split"]] = report["model"], popular["mean"]
+    return results
 
 
 def _likes(version: Version) -> sparse.csr_array:
     """Users are sorted by keyed hash, so the first of them are much the same in both models."""
-    histories = version.histories
-    users = min(len(histories), int(np.searchsorted(histories.offsets, SAMPLED_LIKES)))
-    first = histories.span(slice(0, users))
+    log = version.log
+    users = min(len(log), int(np.searchsorted(log.offsets, SAMPLED_LIKES)))
+    first = histories_from(log.span(slice(0, users)))
     parts = (
         (first.shop_likes() if version.buyers.any() else first.weights > 0).astype(np.float32),
         first.items.copy(),

@@ -5,9 +5,8 @@ from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from easerve.activity.kinds import FROM_BROWSER
+from easerve.activity.habits import shortened
 from easerve.catalogue.tag_index import TagIndex
-from easerve.clock import newest
 from easerve.errors import CancelledError, EaserveError, RejectedError
 from easerve.registry.erasure import scrub
 from easerve.registry.manifest import Manifest
@@ -37,7 +36,6 @@ def assemble(
     recipe: Recipe, data: Dataset, fitted: Fitted, collected: Collected, searched_on: int | None
 ) -> Version:
     now = datetime.now(UTC)
-    times = data.log.times[data.log.kinds < FROM_BROWSER] if data.buyers.any() else data.log.times
     manifest = Manifest(
         version=version_name(now),
         trained_at=now,
@@ -49,7 +47,7 @@ def assemble(
             "tags": sum(column.matrix.shape[0] for column in data.tags),
         },
         reading=[asdict(tally) for tally in data.tallies],
-        newest_interaction=newest(times) if data.clock == "timestamp" else None,
+        newest_interaction=data.end or None,
         searched_on=searched_on or int(data.item_users.sum()),
         last_event=collected.last_event,
         event_weights=recipe.reading.event_weights(),
@@ -60,18 +58,20 @@ def assemble(
         parameters=fitted.parameters,
         metrics=fitted.tuning.metrics if fitted.tuning else {},
         tuning=fitted.tuning.model_dump(mode="json") if fitted.tuning else None,
+        intents={name: report.model_dump(mode="json") for name, report in fitted.intents.items()},
     )
     assert data.people
     return Version(
         manifest,
-        {MAIN: fitted.pipeline.scorer},
+        {MAIN: fitted.scorer},
         data.listing,
         data.popularity,
         data.buyers,
         data.excluded,
         TagIndex.of(data.all_tags, data.popularity * (data.listing.listed | data.listing.offered)),
-        data.served or data.histories,
+        shortened(data.whole_log),
         data.people,
+        fitted.stages,
     )
 
 

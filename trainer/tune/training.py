@@ -1,9 +1,12 @@
 """From data to a fitted model: tune what is open, then fit on everything."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
+from easerve.recommend.intents import INTENTS, Intent
 from easerve.recommend.pipeline import Pipeline
+from easerve.recommend.second_stage.stages import Stages
+from easerve.scoring.scorer import Scorer
 from trainer.dataset.dataset import Dataset
 from trainer.evaluate.metrics import parse
 from trainer.models.fitter import Fitter, pipeline_of
@@ -12,18 +15,25 @@ from trainer.models.parameters import Parameters
 from trainer.pool import Pool, local
 from trainer.progress import SILENT, Progress
 from trainer.recipe import Solving, named_numbers
+from trainer.second_stage.facts import facts_of, tag_vectors, taking_of
+from trainer.second_stage.learning import MOST_ROWS, IntentReport, Learner
 from trainer.solvers.weights import compacted
 from trainer.tune.plan import Planner
 from trainer.tune.validation import Tuner, Tuning
+
+MOST_SOLVED_ROWS = 200  # that a model is judged on for each intent, if it solves each history
 
 
 @dataclass(frozen=True)
 class Fitted:
     kind: str
-    pipeline: Pipeline
+    scorer: Scorer
+    stages: Stages
+    pipelines: dict[Intent, Pipeline]
     parameters: Parameters
     solver: str
     tuning: Tuning | None
+    intents: dict[Intent, IntentReport]
 
 
 def given_parameters(kinds: Iterable[ModelKind], solving: Solving) -> Parameters:
@@ -42,8 +52,9 @@ def tune_and_fit(
     progress: Progress = SILENT,
     pool: Pool = local,
     known: Parameters | None = None,
+    intents: Sequence[Intent] = tuple(INTENTS),
 ) -> Fitted:
-    """`known` holds the parameters that an earlier search chose."""
+    """`known` holds the parameters that an earlier search chose. `intents` are validated."""
     min_users = int(given.get("min_users", data.default_min_users))
     if error := kind.nothing_to_learn(data, min_users):
         raise error
@@ -66,8 +77,29 @@ def tune_and_fit(
             parameters = tuning.best
         else:
             progress.say("There is too little data to validate on, so the defaults stand.")
+    stages, reports = Stages(taking_of(data)), dict[Intent, IntentReport]()
+    with_trees = kind.second_stage and solving.second_stage
+    if intents and (tuning or with_trees):
+        plan = planner.trials()
+
+        def fit(part: Dataset) -> Scorer | None:
+            if kind.nothing_to_learn(part, min_users):
+                return None
+            return Fitter(kind, part, min_users, plan.solver(pool), False, plan.items).fit(
+                parameters
+            )
+
+        rows = MOST_SOLVED_ROWS if kind.solves else MOST_ROWS
+        with progress.stage("Learning the next order"):
+            learner = Learner(fit, parameters, solving.seed, pool, rows)
+            stages, reports = learner.learn(data, intents, with_trees)
     with progress.stage(f"Fitting {kind.name}"):
         scorer = compacted(
             Fitter(kind, data, min_users, final.solver(pool, progress)).fit(parameters)
         )
-    return Fitted(kind.name, pipeline_of(scorer, data, parameters), parameters, final.name, tuning)
+        if stages.trees:
+            stages = replace(stages, facts=facts_of(data, tag_vectors(data)))
+    pipelines = {
+        intent: pipeline_of(scorer, data, parameters, intent, stages) for intent in INTENTS
+    }
+    return Fitted(kind.name, scorer, stages, pipelines, parameters, final.name, tuning, reports)

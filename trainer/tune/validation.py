@@ -11,7 +11,7 @@ from easerve.arrays import Array
 from easerve.errors import FitError
 from trainer.dataset.dataset import Dataset
 from trainer.evaluate.report import Report, judge, measure
-from trainer.evaluate.splits import Split, make_split, natural_methods
+from trainer.evaluate.splits import FEWEST_USERS, Split, make_split, natural_methods
 from trainer.models.fitter import Fitter, pipeline_of
 from trainer.models.kinds import POPULARITY, ModelKind
 from trainer.models.parameters import ParameterGrid, Parameters
@@ -21,7 +21,6 @@ from trainer.recipe import Method, Solving
 from trainer.tune.plan import SolverPlan
 from trainer.tune.search import CLEARLY, Search, Trial, stands_out
 
-FEWEST_USERS = 100
 MOST_USERS = 20_000
 MOST_LIKES = 400_000  # in the judged users' histories, which is what scoring costs
 MOST_SOLVED_USERS = 2000  # for lrec, which solves a problem for each

@@ -5,7 +5,10 @@ import { badge, button, card, h, note, problem, show } from "./dom.js";
 
 const DETAILS = ["brand", "vendor", "category", "price"];
 const liked = new Map(); // item id to title, oldest first. It outlives the view.
-let filterText = "";
+let filterText = "", intent = "discover";
+const INTENTS = {
+  discover: "Something new", next: "Their next order", again: "Buy again", popular: "What sells now",
+};
 
 const titleOf = (item) => item.fields?.title ?? item.item_id;
 
@@ -63,6 +66,10 @@ export function tryView(model) {
     oninput: () => { filterText = filter.value; recommend(400); },
   });
 
+  const question = h("select", {
+    "aria-label": "Intent", onchange: () => { intent = question.value; recommend(); },
+  }, Object.entries(INTENTS).map(([value, label]) => h("option", { value, selected: value === intent }, label)));
+
   const change = (edit) => () => {
     edit();
     recommend();
@@ -78,7 +85,8 @@ export function tryView(model) {
   function recommended(item) {
     const reasons = item.because?.filter((reason) => reason.contribution > item.because[0].contribution / 4)
       .map((reason) => liked.get(reason.item_id)).join(" and ");
-    return row(item, summary(item, reasons && h("small", { class: "because" }, `Because you liked ${reasons}`)),
+    const why = item.reasons?.[0]?.text ?? (reasons && `Because you liked ${reasons}`);
+    return row(item, summary(item, why && h("small", { class: "because" }, why)),
       item.source === "popular" ? badge("Popular") : h("span", { class: "score" }, item.score.toPrecision(2)));
   }
 
@@ -100,6 +108,7 @@ export function tryView(model) {
   const recommend = latest(async (isCurrent) => {
     const hadFocus = chips.contains(document.activeElement) || list.contains(document.activeElement);
     const body = { history: [...liked.keys()], limit: 8, fields, explain: model.kind !== "lrec" };
+    if (intent !== "discover") body.intent = intent;
     if (filterText.trim()) body.filter = filterText;
     show(chips, [...liked].map(([id, title]) =>
       button(`${title} ×`, change(() => liked.delete(id)), { class: "chip", "aria-label": `Remove ${title}` })),
@@ -123,6 +132,6 @@ export function tryView(model) {
     card("Catalogue", query, found),
     h("div", { class: "stack" },
       card("History", chips),
-      card("Recommendations", filter, errors, hint, list),
+      card("Recommendations", question, filter, errors, hint, list),
       h("details", { class: "card" }, h("summary", {}, "The same request, as code"), code)));
 }

@@ -1,0 +1,1 @@
+"""Learn the trees that order S's candidates, and decide which intents get them."""

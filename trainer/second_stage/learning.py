@@ -1,0 +1,201 @@
+"""Judge each intent on held-out orders, and give it trees if they clearly beat the plain rule."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, cast
+
+import numpy as np
+from pydantic import BaseModel
+
+from easerve.arrays import Array
+from easerve.recommend.intents import INTENTS, Intent
+from easerve.recommend.pipeline import Pipeline
+from easerve.recommend.second_stage.stage import SecondStage
+from easerve.recommend.second_stage.stages import Stages
+from easerve.recommend.second_stage.trees import Trees
+from easerve.scoring.scorer import Matrix, Scorer
+from trainer.dataset.dataset import Dataset
+from trainer.evaluate.baselines import baselines
+from trainer.evaluate.next_orders import next_orders, rows_for
+from trainer.evaluate.report import Figure, figure_of, lists_for, values_of
+from trainer.evaluate.splits import FEWEST_USERS, Split, natural_methods
+from trainer.models.fitter import pipeline_of
+from trainer.models.parameters import Parameters
+from trainer.pool import Pool
+from trainer.recipe import Method
+from trainer.second_stage.examples import Examples, examples_of, joined
+from trainer.second_stage.facts import facts_of, tag_vectors, taking_of
+
+METRIC, LENGTH = "ndcg@10", 10
+MOST_ROWS = 30_000  # that the trees learn from
+MOST_JUDGED = 3000  # rows, where nothing is being decided
+ENOUGH_ROWS, MOST_CUTS = 5000, 4  # with fewer rows, earlier orders are held out in turn
+FEWEST_HITS = 300
+FEW_REPEATS = 0.01  # of what is held out. Under that, `next` takes the trees of `discover`.
+MARGIN, BEYOND_DOUBT = 1.5, 4  # standard errors of the gain
+
+
+class IntentReport(BaseModel):
+    """NDCG@10 on rows that neither S nor the trees learned from."""
+
+    split: Method
+    model: Figure
+    without_trees: Figure | None = None
+    baselines: dict[str, Figure]
+
+
+class Learning(NamedTuple):
+    stages: Stages  # without facts, which are worked out on all the data
+    reports: dict[Intent, IntentReport]
+
+
+class _Cut(NamedTuple):
+    split: Split
+    scorer: Scorer
+    stages: Stages
+
+
+@dataclass(frozen=True)
+class Learner:
+    fit: Callable[[Dataset], Scorer | None]  # None if there is nothing to learn from
+    parameters: Parameters
+    seed: int
+    pool: Pool
+    most_rows: int = MOST_ROWS
+
+    def learn(self, data: Dataset, intents: Sequence[Intent], with_trees: bool) -> Learning:
+        stages = Stages(taking_of(data))
+        cuts = self._cuts(data, with_trees)
+        if not (found := next(cuts, None)):
+            return Learning(stages, {})
+        method, first = found
+        examples: dict[Intent, list[Examples]] = {}
+        sources: dict[Intent, Intent] = {}
+        if with_trees:
+            has_repeats = first.split.repeats.mean() >= FEW_REPEATS
+            for intent in intents:
+                question = INTENTS[intent]
+                if question.own_items and has_repeats:
+                    sources[intent] = "next"
+                elif question.personal and question.new_items:
+                    sources[intent] = "discover"
+            examples = {source: [] for source in sources.values()}
+            cut: _Cut | None = first
+            while cut:
+                for intent, parts in examples.items():
+                    parts += self._examples(cut, intent)
+                cut = next(cuts, (None, None))[1]
+        reports: dict[Intent, IntentReport] = {}
+        trainings = {
+            intent: _Training(joined(parts)) for intent, parts in examples.items() if parts
+        }
+        for intent in intents:
+            split = rows_for(first.split, intent)
+            if len(split.histories) < FEWEST_USERS:
+                continue
+            source = sources.get(intent)
+            if source and (training := trainings.get(source)) and training.has_enough:
+                report, wins = self._compared(
+                    first._replace(split=split), intent, source, training, method
+                )
+                if wins:
+                    stages.trees[source], stages.chosen[intent] = training.trees(None), source
+            else:
+                split = _some(split)
+                plain = self._values(self._pipeline(first, intent), split)
+                report = self._report(method, intent, split, plain)
+            reports[intent] = report
+        return Learning(stages, reports)
+
+    def _cuts(self, data: Dataset, with_trees: bool) -> Iterator[tuple[Method, _Cut]]:
+        """The latest first. Each has an S, and facts, from before it."""
+        tags, rows = tag_vectors(data) if with_trees else None, 0
+        most, methods = (
+            self.most_rows if with_trees else min(self.most_rows, MOST_JUDGED),
+            natural_methods(data),
+        )
+        for number in range(MOST_CUTS):
+            splits = ((m, next_orders(data, m, self.seed + number, most)) for m in methods)
+            method, split = next(
+                (pair for pair in splits if len(pair[1].histories) >= FEWEST_USERS), (None, None)
+            )
+            if not (method and split and (scorer := self.fit(split.train))):
+                return
+            data, methods, rows = split.train, [method], rows + len(split.histories)
+            stages = Stages(taking_of(data), facts=tags and facts_of(data, tags))
+            yield method, _Cut(split, scorer, stages)
+            if rows >= ENOUGH_ROWS:
+                return
+
+    def _pipeline(self, cut: _Cut, intent: Intent) -> Pipeline:
+        return pipeline_of(cut.scorer, cut.split.train, self.parameters, intent, cut.stages)
+
+    def _examples(self, cut: _Cut, intent: Intent) -> list[Examples]:
+        split, stage = rows_for(cut.split, intent), SecondStage(INTENTS[intent], cut.stages.taking)
+        assert cut.stages.facts
+        pipeline, matrix = self._pipeline(cut, intent), cast(Matrix, cut.scorer)
+        if not len(split.histories):
+            return []
+        return [examples_of(pipeline, stage, matrix, cut.stages.facts, split, self.seed)]
+
+    def _compared(
+        self, cut: _Cut, intent: Intent, source: Intent, training: "_Training", method: Method
+    ) -> tuple[IntentReport, bool]:
+        """Each half of the users is judged by trees that learned from the other half."""
+        judged = np.zeros(len(cut.split.users), bool)
+        plain, learned = np.zeros((2, len(judged)))
+        for half in (0, 1):
+            rows = cut.split.users % 2 == half
+            if not rows.any():
+                continue
+            split, trees = cut.split.of(rows), {source: training.trees(half)}
+            with_trees = cut._replace(
+                stages=replace(cut.stages, trees=trees, chosen={intent: source})
+            )
+            plain[rows] = self._values(self._pipeline(cut, intent), split)
+            learned[rows] = self._values(self._pipeline(with_trees, intent), split)
+            judged |= rows
+            errors = _standard_errors((learned - plain)[judged], cut.split.users[judged])
+            if abs(errors) >= BEYOND_DOUBT:
+                break
+        wins, split = errors > MARGIN, cut.split.of(judged)
+        report = self._report(method, intent, split, (learned if wins else plain)[judged])
+        report.without_trees = figure_of(plain[judged]) if wins else None
+        return report, wins
+
+    def _values(self, pipeline: Pipeline, split: Split) -> Array:
+        return values_of(METRIC, lists_for(pipeline, split, LENGTH, self.pool), split.held_out)
+
+    def _report(self, method: Method, intent: Intent, split: Split, values: Array) -> IntentReport:
+        rules = baselines(split.train, intent)
+        figures = {name: figure_of(self._values(rule, split)) for name, rule in rules.items()}
+        return IntentReport(split=method, model=figure_of(values), baselines=figures)
+
+
+class _Training:
+    """One intent's examples, and the trees that have been fitted to them."""
+
+    def __init__(self, examples: Examples) -> None:
+        self._examples, self._fitted = examples, dict[int | None, Trees]()
+        hits = np.bincount(examples.users[examples.gains > 0] % 2, minlength=2)
+        self.has_enough = 2 * hits.min() >= FEWEST_HITS
+
+    def trees(self, without_half: int | None) -> Trees:
+        from trainer.second_stage.boosting import boosted  # its library takes a second to load
+
+        if without_half not in self._fitted:
+            examples = self._examples
+            if without_half is not None:
+                examples = examples.where(examples.users % 2 != without_half)
+            self._fitted[without_half] = boosted(examples)
+        return self._fitted[without_half]
+
+
+def _some(split: Split) -> Split:
+    return split.of(np.arange(len(split.users)) % -(-len(split.users) // MOST_JUDGED) == 0)
+
+
+def _standard_errors(gains: Array, users: Array) -> float:
+    """How far the mean gain is from 0. One user's rows are not independent, so they are summed."""
+    deviations = np.bincount(users, gains - gains.mean())
+    return float(gains.sum() / max(np.sqrt((deviations**2).sum()), 1e-9))
