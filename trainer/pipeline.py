@@ -28,6 +28,7 @@ from trainer.release.publish import Run, assemble, publish
 from trainer.source import HIDDEN
 from trainer.tune.plan import memory_for_rows
 from trainer.tune.training import Fitted, given_parameters, tune_and_fit
+from trainer.tune.validation import Tuning
 
 MUCH_CHANGE = 0.25  # in the number of likes, after which parameters are searched afresh
 
@@ -70,7 +71,7 @@ def _run(
     progress.say("\n".join(summary(data, min_users or data.default_min_users)))
     earlier = _still_suitable(registry, kind, data) if run.job and not run.job.search else None
     with open_pool(fitting.scheduler) as pool:
-        known = earlier.parameters if earlier else None
+        known = Tuning.model_validate(earlier.tuning) if earlier else None
         fitted = tune_and_fit(kind, data, given, fitting, progress, pool, known)
     with progress.stage("Checking"):
         searched_on = earlier.searched_on if earlier else None

@@ -21,7 +21,8 @@ class Exports:
     def __init__(self, folder):
         write_sample(folder)
         self.settings, self.path = Settings(home=folder / "home"), folder / "orders.csv"
-        self.header, *rows = csv.reader(self.path.read_text().splitlines())
+        events = csv.reader(self.path.read_text().splitlines())
+        self.header, *rows = ((u, i, t) for u, i, e, t in events if e in ("event", "purchase"))
         self.rows = sorted((row for row in rows if row[2] < "2026-11"), key=lambda row: row[2])
         self.random = np.random.default_rng(0)
         self.live = self.train(self.rows)

@@ -39,10 +39,10 @@ def test_train_tunes_what_is_open_and_records_the_trials(tmp_path):
     chosen = next(trial for trial in trials if trial["parameters"] == manifest.parameters)
     assert manifest.metrics["ndcg@20"] == pytest.approx(chosen["score"])
     assert chosen["score"] > trials[0]["score"]
-    assert Registry(Settings(home=tmp_path)).load().manifest.counts["interactions"] == len(
-        (tmp_path / "orders.csv").read_text().splitlines()[1:]
-    )
-    assert train(recipe, Settings(home=tmp_path)).tuning == manifest.tuning
+    pairs = {line.rsplit(",", 2)[0] for line in (tmp_path / "orders.csv").read_text().split()[1:]}
+    assert Registry(Settings(home=tmp_path)).load().manifest.counts["interactions"] == len(pairs)
+    in_another_home = train(recipe, Settings(home=tmp_path / "other"))
+    assert (in_another_home.tuning, in_another_home.intents) == (manifest.tuning, manifest.intents)
 
 
 def test_with_nothing_open_or_too_little_data_it_fits_once(shop):

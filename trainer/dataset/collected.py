@@ -62,8 +62,11 @@ class Collected:
 
     def joined(
         self, rows: Interactions | None, weights: EventWeights
-    ) -> tuple[Interactions, Interactions, Interactions, People]:
-        """The files' rows, the shop's posted events and browsers', without erased users."""
+    ) -> tuple[Interactions, Interactions, Interactions, tuple[People, Array]]:
+        """The files' rows, the shop's posted events and browsers', without erased users.
+
+        Beside the people stands the user number of each of their keys.
+        """
         rows, names = rows or _no_rows(), EventNames(weights)
         numbers = names.add(self.events["event"].combine_chunks())
         by_name, kind_by_name, described = names.as_posted()
@@ -79,6 +82,10 @@ class Collected:
             as_keys(posters.dictionary.to_pylist()),
         )
         people, users = people_among(keys, rows.addresses, self.secret, self.erased)
+        # In the files' order, not in that of the keys, so that every home makes the same splits.
+        numbers_by_key, first = np.unique(np.append(-1, users), return_index=True)
+        by_key = np.argsort(np.argsort(first[numbers_by_key >= 0])).astype(np.int32)
+        users = np.append(by_key, np.int32(-1))[users]
         ids = np.full(len(people.user_keys) + 1, -1)
         ids[users[: len(rows.user_ids)]] = np.arange(len(rows.user_ids))
         rows = replace(
@@ -101,7 +108,7 @@ class Collected:
         shop, browsers = (
             posted.where((posted.users >= 0) & own) for own in (~is_browser, is_browser)
         )
-        return rows.where(rows.users >= 0), shop, browsers, people
+        return rows.where(rows.users >= 0), shop, browsers, (people, by_key)
 
 
 def _no_rows() -> Interactions:

@@ -35,7 +35,7 @@ class Dataset:
     all_tags: list[TagColumn] = field(default_factory=list)
     excluded: Array = field(default_factory=lambda: np.empty(0, np.int32))
     tallies: list[Tally] = field(default_factory=list)
-    people: People | None = None
+    people: tuple[People, Array] | None = None  # and the user that each of their keys names
     served: Histories | None = None  # the whole log, where `log` has only a share of it
     left_out: Array = field(default_factory=lambda: np.empty(0, np.int32))  # excluded unasked
     unlisted: Array | None = None  # the interactions' items that the items file lacks

@@ -61,6 +61,7 @@ def assemble(
         intents={name: report.model_dump(mode="json") for name, report in fitted.intents.items()},
     )
     assert data.people
+    people, users = data.people
     return Version(
         manifest,
         {MAIN: fitted.scorer},
@@ -69,8 +70,8 @@ def assemble(
         data.buyers,
         data.excluded,
         TagIndex.of(data.all_tags, data.popularity * (data.listing.listed | data.listing.offered)),
-        shortened(data.whole_log),
-        data.people,
+        shortened(data.whole_log).take(users),
+        people,
         fitted.stages,
     )
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from sklearn._loss.loss import HalfSquaredError
 from sklearn.ensemble import HistGradientBoostingRegressor
+from threadpoolctl import threadpool_limits
 
 from easerve.arrays import Array, offsets_of
 from easerve.recommend.second_stage.trees import Trees
@@ -52,7 +53,9 @@ def boosted(examples: Examples) -> Trees:
         early_stopping=False,
         random_state=0,
     )
-    return as_arrays(model.fit(features[used].T, examples.gains), used)
+    # OpenMP's threads spin while they wait, and take many times as long beside a busy service.
+    with threadpool_limits(1, "openmp"):
+        return as_arrays(model.fit(features[used].T, examples.gains), used)
 
 
 def as_arrays(model: Any, used: Array) -> Trees:

@@ -33,7 +33,7 @@ EXACT_SECONDS = 300  # `auto` waits this long for the exact solver
 TRIAL_SECONDS = 1.5
 TUNING_FITS, TUNING_SECONDS = 12, 60  # refits may take as long as this many final fits, up to this
 FEWEST_REFITS, MOST_REFITS = 8, 40
-MOST_REFINEMENTS, REFINING_SECONDS = 6, 280
+REFINEMENTS = 3
 HEAD_ITEMS, HEAD_SHARE = 6000, 0.9
 PROGRAM_BYTES = 0.45e9  # Python, the libraries and the compiler
 
@@ -116,19 +116,18 @@ class Planner:
         return replace(choice, refits=int(refits))
 
     def refinement(self) -> SolverPlan | None:
-        """The exact solver, for a few last trials where blocks made the others.
+        """Larger blocks than the trials', which show whether the final solver is worth its cost.
 
-        How far to scale by popularity depends on the solver, since blocks leaves weak weights out.
+        On sparse data it often is not: the weights that small blocks leave out are mostly noise.
         """
         final, trials = self.final(), self.trials()
-        if not self._kind.refined or final.sizes or not trials.sizes:
+        if not self._kind.refined or not trials.sizes or trials.items < final.items:
             return None
-        matrix = 4 * final.items**2
-        least = final.memory + self._base(True) - self._base(False) + self._sums * matrix
-        refits = min(MOST_REFINEMENTS, int(REFINING_SECONDS / final.seconds) - 1)
-        if refits > 0 and least + matrix <= self._budget:
-            return replace(final, refits=refits)
-        return final if least <= self._budget else None
+        larger = self._blocks(final.items)[0]
+        weights = larger.memory - self._base(False)
+        if larger.sizes == trials.sizes or self._base(True) + 1.5 * weights > self._budget:
+            return None
+        return replace(larger, refits=REFINEMENTS)
 
     def _is_head_heavy(self) -> bool:
         """Where all the popular items meet each other, blocks lose accuracy and save no time."""

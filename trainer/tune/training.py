@@ -51,10 +51,10 @@ def tune_and_fit(
     solving: Solving,
     progress: Progress = SILENT,
     pool: Pool = local,
-    known: Parameters | None = None,
+    known: Tuning | None = None,
     intents: Sequence[Intent] = tuple(INTENTS),
 ) -> Fitted:
-    """`known` holds the parameters that an earlier search chose. `intents` are validated."""
+    """`known` is an earlier search. `intents` are validated."""
     min_users = int(given.get("min_users", data.default_min_users))
     if error := kind.nothing_to_learn(data, min_users):
         raise error
@@ -63,24 +63,29 @@ def tune_and_fit(
     parameters["min_users"] = min_users
     planner = Planner(kind, data, min_users, solving)
     final, tuning = planner.final(), None
-    if final.seconds:
-        progress.say(f"Solver: {final}")
-    grids = {n: grid for n, grid in space.items() if n not in given and grid.values}
-    if grids:
-        refinement = planner.refinement()
-        if known and known.keys() == parameters.keys():  # they are validated, and not searched
-            parameters, grids, refinement = known | {"min_users": min_users}, {}, None
-        tuner = Tuner(planner.trials(), refinement, solving, pool, set(given), progress)
+    trials, refinement = None, None
+    if grids := {n: grid for n, grid in space.items() if n not in given and grid.values}:
+        trials, refinement = planner.trials(), planner.refinement()
+        if is_known := bool(known and known.best.keys() == parameters.keys()):
+            assert known  # its parameters are validated, and not searched
+            parameters, grids = known.best | {"min_users": min_users}, {}
+        tuner = Tuner(trials, None if is_known else refinement, solving, pool, set(given), progress)
         with progress.stage(f"Tuning {kind.name}"):
             tuning = tuner.tune(kind, data, parameters, grids)
         if tuning:
             parameters = tuning.best
+            if is_known and known and refinement:
+                tuning.small_blocks_suffice = known.small_blocks_suffice
+            if tuning.small_blocks_suffice:
+                final, refinement = trials, None
         else:
             progress.say("There is too little data to validate on, so the defaults stand.")
+    if final.seconds:
+        progress.say(f"Solver: {final}")
     stages, reports = Stages(taking_of(data)), dict[Intent, IntentReport]()
     with_trees = kind.second_stage and solving.second_stage
     if intents and (tuning or with_trees):
-        plan = planner.trials()
+        plan = refinement or planner.trials()  # the cheap one that is most like the final one
 
         def fit(part: Dataset) -> Scorer | None:
             if kind.nothing_to_learn(part, min_users):

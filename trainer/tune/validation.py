@@ -24,6 +24,7 @@ from trainer.tune.search import CLEARLY, Search, Trial, stands_out
 MOST_USERS = 20_000
 MOST_LIKES = 400_000  # in the judged users' histories, which is what scoring costs
 MOST_SOLVED_USERS = 2000  # for lrec, which solves a problem for each
+BETTER_SOLVER = 1.01  # larger blocks must be this much better, and by a standard error
 REPORTED = ("ndcg@10", "recall@20")
 
 
@@ -33,7 +34,8 @@ class Tuning(BaseModel):
     solver: str
     metric: str
     trials: list[Trial]
-    refinements: list[Trial]  # further trials, with the final solver
+    refinements: list[Trial]  # further trials, with larger blocks
+    small_blocks_suffice: bool = False
     best: Parameters
     reports: dict[str, Report]  # the chosen `model`, `popularity` and, for auto, plain `ease`
 
@@ -73,12 +75,13 @@ class Tuner:
             is_open = grids and all(best[n] == as_plain[n] for n in self.fixed & best.keys())
             if is_open and stands_out(simple.values - search.values, CLEARLY):
                 best, reports["model"] = as_plain, reports[plain.name]
-        refinements = []
+        refinements, suffice = list[Trial](), False
         if self.refinement and best is search.best and time.monotonic() < deadline:
-            refined = replace(self, choice=self.refinement)._search(
-                kind, split, best, grids, deadline
-            )[0]
-            best, refinements = refined.best, refined.trials
+            to_beat = None if self.solving.solver == "exact" else search.values
+            refiner = replace(self, choice=self.refinement)
+            refined = refiner._search(kind, split, best, grids, deadline, to_beat)[0]
+            refinements, suffice = refined.trials, not _beats(refined, to_beat)
+            best = best if suffice else refined.best
         return Tuning(
             split=method,
             users=len(split.histories),
@@ -86,6 +89,7 @@ class Tuner:
             metric=self.solving.tune_for,
             trials=search.trials,
             refinements=refinements,
+            small_blocks_suffice=suffice,
             best=best,
             reports=reports,
         )
@@ -97,6 +101,7 @@ class Tuner:
         start: Parameters,
         grids: dict[str, ParameterGrid],
         deadline: float,
+        to_beat: Array | None = None,
     ) -> tuple[Search, Report]:
         solver, metric = self.choice.solver(self.pool), self.solving.tune_for
         fitter = Fitter(kind, split.train, int(start["min_users"]), solver, True, self.choice.items)
@@ -113,9 +118,17 @@ class Tuner:
             return measure(pipeline, split, metric, self.pool)
 
         search = Search(start, trial, fitter.keep, self.choice.refits, deadline)
-        search.climb(grids)
+        if _beats(search, to_beat):
+            search.climb(grids)
         pipeline = pipeline_of(fitter.fit(search.best), split.train, search.best)
         return search, judge(pipeline, split, list(dict.fromkeys([*REPORTED, metric])), self.pool)
+
+
+def _beats(search: Search, values: Array | None) -> bool:
+    if values is None:
+        return True
+    is_better = search.values.mean() > BETTER_SOLVER * values.mean()
+    return is_better and stands_out(search.values - values, 1)
 
 
 def _validation_split(kind: ModelKind, data: Dataset, seed: int) -> tuple[Method, Split] | None:
