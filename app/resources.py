@@ -8,6 +8,7 @@ from app.access.callers import Credentials
 from app.access.scheduler import Scheduler
 from app.cache.responses import ResponseCache
 from app.metrics.counters import Counters
+from app.placements.following import FollowedPlacements
 from app.recommend.answering import Answering
 from app.users.erasing import Erasing
 from app.users.users import Users
@@ -22,6 +23,7 @@ class Resources:
     registry: Registry
     database: Database
     serving: Serving
+    placements: FollowedPlacements
     cache: ResponseCache
     users: Users
     answering: Answering

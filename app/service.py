@@ -27,6 +27,8 @@ from app.http.problems import answer_errors_as_problems, documented
 from app.http.request_log import RequestLog
 from app.metrics import routes as metrics
 from app.metrics.counters import Counters
+from app.placements import routes as placement_routes
+from app.placements.following import FollowedPlacements
 from app.polling import Poll
 from app.recommend import routes as recommend
 from app.recommend.answering import Answering
@@ -48,6 +50,7 @@ ROUTERS = (
     access.router,
     catalogue.router,
     search.router,
+    placement_routes.router,
     retraining.router,
     versions.router,
     health.router,
@@ -104,7 +107,12 @@ async def _running(
     with Database(settings) as database:
         registry, users = Registry(settings), Users(database, settings.event_days)
         serving = Serving(settings, registry, database)
-        polls = Poll(serving.read_catalogue, 0.25), Poll(serving.read_version, 0.5)
+        placements = FollowedPlacements(database, settings.home / "catalogue")
+        polls = (
+            Poll(serving.read_catalogue, 0.25),
+            Poll(serving.read_version, 0.5),
+            Poll(placements.read, 0.5),
+        )
         await asyncio.gather(*(poll.once() for poll in polls))
         erasing = Erasing(registry, database)
         tasks = [
@@ -116,7 +124,7 @@ async def _running(
             await shared.connect()
             tasks.append(asyncio.create_task(shared.run()))
         cache = ResponseCache(settings.cache_megabytes, shared)
-        answering = Answering(cache, users, counters, scheduler, settings)
+        answering = Answering(cache, users, placements, counters, scheduler, settings)
         on_ready()
         try:
             yield {
@@ -124,6 +132,7 @@ async def _running(
                     registry,
                     database,
                     serving,
+                    placements,
                     cache,
                     users,
                     answering,

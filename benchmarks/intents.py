@@ -22,6 +22,7 @@ SETS = {
     "retail-next-order": "next",
     "tmall": "next",
     "diginetica": "next",
+    "retail-baskets": "together",
     "amazon-beauty": "discover",
     "amazon-sports": "discover",
     "online-retail": "discover",
@@ -36,8 +37,11 @@ def judged(args: Namespace, name: str, intent: str) -> None:
     train, items, out = folder / "train.parquet", folder / "items.parquet", home / "lists.parquet"
     shutil.rmtree(home, ignore_errors=True)
     cost = timed(*EASERVE, "train", train, "--home", home, *["--items", items] * items.exists())
-    timed(*EASERVE, "recommend", train, "--home", home, "--intent", intent, "--out", out)
+    asked = folder / "baskets.parquet" if intent == "together" else train
+    timed(*EASERVE, "recommend", asked, "--home", home, "--intent", intent, "--out", out)
     data = load_dataset(train, Reading(items=items if items.exists() else None))
+    if intent == "together":  # the test's users are the baskets
+        data = load_dataset(asked, Reading(items=items))
     split = from_file(data, folder / "test.parquet", Reading(), with_repeats=intent == "next")
     lists = [_read_lists(out, data.user_ids, data.listing.ids)[split.users]]
     if intent == "next" and "rivals" in args.only:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from easerve.arrays import Array
 from easerve.recommend.choices import Choices
-from easerve.recommend.pipeline import Pipeline
+from easerve.recommend.pipeline import Items, Pipeline
 from easerve.recommend.ranking import joined
 from easerve.scoring.scorer import Scorer
 from trainer.dataset.loading import load_dataset
@@ -33,7 +33,7 @@ def accuracy(
     users = held_out.lengths.nonzero()[0]
     held_out = held_out.take(users)
     pipeline = Pipeline(
-        scorer, Choices.of(train.available if among is None else among, train.item_users)
+        scorer, Items(Choices.of(train.available if among is None else among, train.item_users))
     )
     lists = joined(ranked(pipeline, split.histories.take(users), longest(metrics), local))
     hits = hits_in(lists.items, held_out)

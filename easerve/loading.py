@@ -1,5 +1,6 @@
 """A published model in Python, with no server."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from easerve.model import Model
@@ -8,6 +9,7 @@ from easerve.registry.upgrade import ensure_catalogue
 from easerve.settings import load_settings
 from easerve.state.catalogue import edits_since, read_head, read_listing
 from easerve.state.database import Database
+from easerve.state.placements import read_placements
 
 
 def load(home: str | Path | None = None) -> Model:
@@ -21,4 +23,5 @@ def load(home: str | Path | None = None) -> Model:
             edits, revision = edits_since(connection)
             current = read_head(connection).current
             listing = read_listing(connection, current) if current else None
-    return Model.of(version, listing).edited(edits, str(revision))
+            placements = read_placements(connection)
+    return replace(Model.of(version, listing).edited(edits, str(revision)), placements=placements)

@@ -1,15 +1,15 @@
 """A version joined to the catalogue as it stands, answering in the shop's own item ids."""
 
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from easerve.activity.histories import Histories
 from easerve.activity.kinds import meaning_of
+from easerve.activity.sales import sales_in
 from easerve.arrays import Array
 from easerve.catalogue.catalogue import Catalogue, Visible
 from easerve.catalogue.edits import Edits
@@ -17,16 +17,17 @@ from easerve.catalogue.listing import Listing
 from easerve.catalogue.tag_index import NEIGHBOURS
 from easerve.errors import RequestError
 from easerve.recommend.choices import Choices, by_popularity
-from easerve.recommend.intents import INTENTS, Intent
+from easerve.recommend.intents import INTENTS, MAIN, Intent
 from easerve.recommend.mixes import Mixes
-from easerve.recommend.pipeline import Pipeline
+from easerve.recommend.page import described, explain, page_of
+from easerve.recommend.pipeline import Demands, Items, Pipeline
+from easerve.recommend.placements import Placement, find_placement
 from easerve.recommend.query import NO_HISTORY, Activity, Context, Query, resolve
 from easerve.recommend.ranking import Masked
-from easerve.recommend.reasons import own_reasons, reasons
-from easerve.recommend.request import MOST_HISTORY, Answer, Reason, Recommendation, RecommendRequest
+from easerve.recommend.request import MOST_HISTORY, Answer, RecommendRequest
 from easerve.recommend.rules import Rules
 from easerve.registry.manifest import Manifest
-from easerve.registry.version import MAIN, Version
+from easerve.registry.version import Version
 from easerve.scoring.dense import Dense
 from easerve.scoring.new_items import WithNewItems
 from easerve.scoring.scorer import Scorer
@@ -40,11 +41,13 @@ class Model:
     by_popularity: Array  # the version's items
     secret: frozenset[int]  # items that a caller without the key cannot tell from unknown ones
     revision: str = ""  # names the listing and the edits
+    placements: Mapping[str, Placement] = field(default_factory=dict)  # for `recommend`
 
     @classmethod
     def of(cls, version: Version, listing: Listing | None = None) -> "Model":
         """By default with the listing that the version was trained with."""
         listing = version.listing if listing is None else listing.starting_with(version.listing.ids)
+        listing = _with_sales(listing, version)
         catalogue, scorer = Catalogue.of(listing, version.excluded), version.scorers[MAIN]
         order = by_popularity(np.arange(len(version.listing), dtype=np.int32), version.popularity)
         mixes = Mixes.of(scorer, version.listing, version.tags, catalogue)
@@ -68,7 +71,7 @@ class Model:
 
     @property
     def scorer(self) -> Scorer:
-        return self.mixes.scorer
+        return self.pipelines["discover"].scorer
 
     @cached_property
     def popularity(self) -> Array:
@@ -82,22 +85,22 @@ class Model:
 
     @cached_property
     def pipelines(self) -> dict[Intent, Pipeline]:
-        decay, stages = self.manifest.parameters.get("history_decay", 0), self.version.stages
-        parts = self.mixes.trained, self.mixes.stand_ins
-        return {
-            intent: Pipeline(
-                self.scorer, self.choices, decay, question, stages.for_intent(intent, *parts)
-            )
-            for intent, question in INTENTS.items()
-        }
+        version, stand_ins, pipelines = self.version, self.mixes.stand_ins, {}
+        items = Items(self.choices, self.catalogue.titles, version.tag_vectors, stand_ins)
+        scorers = {name: self.mixes.scorer(trained) for name, trained in version.scorers.items()}
+        for intent, question in INTENTS.items():
+            name = question.scorer if question.scorer in scorers else MAIN
+            decay = 0 if question.about_items else self.manifest.parameters.get("history_decay", 0)
+            parts = version.scorers[name], version.tag_vectors, stand_ins
+            stage = version.stages.for_intent(intent, *parts)
+            pipelines[intent] = Pipeline(scorers[name], items, decay, question, stage)
+        return pipelines
 
     @cached_property
-    def contexts(self) -> tuple[Context, Context]:
-        """For a caller without the key, and for one with it."""
+    def context(self) -> Context:
         manifest = self.manifest
         times = manifest.newest_interaction or 0, manifest.trained_at.timestamp()
-        keyless = Context(self.catalogue.index, self.secret, manifest.event_weights, *times)
-        return keyless, keyless._replace(secret=frozenset())
+        return Context(self.catalogue, self.secret, manifest.event_weights, *times)
 
     @cached_property
     def rules(self) -> Rules:
@@ -109,7 +112,8 @@ class Model:
         parsed = RecommendRequest(**request)
         if parsed.user_id is not None:
             raise RequestError("invalid_request", "Only the service knows users. Give a history.")
-        return self.answer(self.resolve(parsed))
+        placement = find_placement(self.placements, parsed.placement)
+        return self.answer(self.resolve(parsed, placement=placement))
 
     def activity_of(self, user: int | None, events: Sequence[tuple[str, str, float]]) -> Activity:
         """What training saw of a user, and their later events: an item id, a name and a time."""
@@ -124,82 +128,78 @@ class Model:
         return Activity(trained, later)
 
     def resolve(
-        self, request: RecommendRequest, activity: Activity | None = None, has_key: bool = True
+        self,
+        request: RecommendRequest,
+        activity: Activity | None = None,
+        visible: Visible = None,
+        placement: Placement | None = None,
     ) -> Query:
-        return resolve(request, self.contexts[has_key], activity, time.time())
+        return resolve(request, self.context, activity, time.time(), visible, placement)
 
     def cost(self, query: Query, visible: Visible = None) -> float:
         """An estimate in milliseconds, made before any of the work. It leaves out a solve."""
-        scorer, rows, columns = self.scorer, len(query.items), query.limit
+        pipeline, rows, columns = self.pipelines[query.intent], len(query.items), query.limit
+        scorer = pipeline.scorer
         total = 0.004 * (query.offset + query.limit) + 0.0015 * query.limit * len(query.fields)
         if isinstance(scorer, WithNewItems):  # each of them stands for several
-            rows += NEIGHBOURS * scorer.count_new(query.items)
+            total += NEIGHBOURS * scorer.count_new(query.items) * scorer.row_cost
             columns += NEIGHBOURS * min(query.limit, len(scorer.items))
             total += 2e-5 * len(scorer.items)
-        total += min(rows, MOST_HISTORY) * scorer.row_cost
-        if self.pipelines[query.intent].second_stage:
+        total += min(rows, MOST_HISTORY) * scorer.row_cost + 0.1 * bool(query.variety)
+        if pipeline.second_stage:
             total += 0.1 + 8e-4 * rows
         if query.explain:
             total += rows * (2 * scorer.row_cost + 2e-5 * columns)
         if query.candidates:
             total += 2e-4 * len(query.candidates)
-        if query.filter or query.boosts or query.max_per:
-            total += self.rules.cost(query, visible) + 1e-5 * len(self.catalogue) * bool(
-                query.max_per
-            )
-        return total
+        if query.max_per:
+            total += 1e-5 * len(self.catalogue)
+        return total + self.rules.cost(query, visible)
 
     def answer(self, query: Query, visible: Visible = None) -> Answer:
-        """`visible` names the only fields that the caller may use. None allows all."""
-        history, choices = query.history(), self.rules.choices(query, visible)
-        masked = Masked(np.array((0, len(query.masked))), np.array(query.masked, np.int32))
-        caps = self.rules.caps(query, visible) if query.max_per else None
-        pipeline, count = self.pipelines[query.intent], query.offset + query.limit
-        lists = pipeline.run(history, count, masked, choices, caps, query.today)
-        ranked = zip(lists.items[0].tolist(), lists.scores[0].tolist(), strict=True)
-        page, ids = [pair for pair in ranked if pair[0] >= 0][query.offset :], self.catalogue.ids
-        items: list[Recommendation] = [
-            {"item_id": ids[item], "score": score, "source": "model" if score else "popular"}
-            for item, score in page
-        ]
-        if query.fields:
-            rows = self.catalogue.fields([item for item, _ in page], query.fields, visible)
-            for entry, fields in zip(items, rows, strict=True):
-                entry["fields"] = fields
+        """`visible` names the only fields that the query's own filter and boosts may use."""
+        history, pipeline = query.history(), self.pipelines[query.intent]
+        demands = self.demands(query, visible)
+        page = page_of(
+            pipeline.run(history, query.offset + query.limit, demands, query.today), query
+        )
+        items = described(page, query, self.catalogue)
         if query.explain:
-            self._explain(items, page, history, pipeline, choices, query.today)
+            explain(items, page, query, history, pipeline, demands.choices, self.catalogue)
         version = self.version.manifest.version
         return {"model_version": version, "unknown_items": query.unknown, "items": items}
 
-    def _explain(
-        self,
-        items: list[Recommendation],
-        page: list[tuple[int, float]],
-        history: Histories,
-        pipeline: Pipeline,
-        choices: Choices,
-        today: float,
-    ) -> None:
-        stage, question = pipeline.second_stage, pipeline.question
-        found: list[list[Reason]] = [[] for _ in page]
-        if question.personal and not (question.own_items and self.scorer.solves):
-            weighed = pipeline.weigh(history)
-            found = reasons(
-                self.scorer, self.catalogue, weighed, page, choices.factors, bool(stage)
-            )
-        for entry, because in zip(items, found, strict=True):
-            entry["because"] = because
-        if stage and question.own_items:
-            habits = stage.habits(history, len(self.catalogue), today)
-            own = own_reasons(habits, stage.taking.target, [item for item, _ in page])
-            for entry, plain in zip(items, own, strict=True):
-                entry["reasons"] = plain
+    def demands(self, query: Query, visible: Visible = None) -> Demands:
+        caps = self.rules.caps(query) if query.max_per else None
+        masked, beside = Masked.one(query.masked), Masked.one(query.beside)
+        return Demands(masked, self.rules.choices(query, visible), beside, caps, query.variety)
+
+    def check(self, placement: Placement) -> None:
+        """Raises what a request for it would, with the cause."""
+        for name in sorted(placement.names):
+            self.catalogue.column(name, None)
+        for pin in placement.pins:
+            if str(pin.item_id) not in self.catalogue.index:
+                raise RequestError("unknown_item", f"There is no item {pin.item_id!r} to pin.")
+        self.demands(self.resolve(RecommendRequest(), placement=placement))
 
     def warm_up(self) -> None:
         """Build the indexes and compile the kernels, so that no request waits for them."""
         first, boosts = self.catalogue.ids[0], [{"filter": "item_id != ''", "factor": 2}]
         self.recommend(history=[first], boosts=boosts, explain=not self.scorer.solves)
-        self.recommend(history=[first], max_per={"item_id": 1})
+        self.recommend(history=[first], max_per={"item_id": 1}, variety=1)
         viewed = self.activity_of(None, [(first, "view", 0.0)])
         for intent in INTENTS:  # a page past the candidates
             self.answer(self.resolve(RecommendRequest(intent=intent, offset=200), viewed))
+
+
+def _with_sales(listing: Listing, version: Version) -> Listing:
+    """With the fields that training's events give. A field of the shop's own goes first."""
+    end, target = version.manifest.newest_interaction or 0, version.stages.taking.target
+    sales, items = (
+        sales_in(version.log, len(listing), target, end, bool(version.buyers.any())),
+        listing.items,
+    )
+    for name, values in sales.fields(is_dated=bool(end)).items():
+        items = items if name in items.column_names else items.append_column(name, values)
+    return replace(listing, items=items)

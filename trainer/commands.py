@@ -4,7 +4,7 @@ import signal
 import sys
 from logging.config import dictConfig
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from cyclopts import App, Parameter, validators
 
@@ -47,7 +47,7 @@ def train(
     ----------
     interactions
         Files with a user and an item on each row, a pattern of files, a URL or a database URL.
-        Without any, the posted events alone are used.
+        Without any, the posted events and the items' tags are used.
     force
         Replace the current model even if the gate objects.
     home
@@ -120,41 +120,94 @@ def undo(*, home: Path | None = None) -> None:
 
 
 def recommend(
-    histories: str,
+    histories: str | None = None,
     /,
     *,
     out: Path,
-    intent: Intent = "discover",
-    limit: Annotated[int, Parameter(validator=validators.Number(gte=1, lte=1000))] = 10,
+    intent: Intent | None = None,
+    placement: str | None = None,
+    limit: Annotated[int, Parameter(validator=validators.Number(gte=1, lte=1000))] | None = None,
+    fields: tuple[str, ...] = (),
+    users: str | None = None,
     scheduler: str | None = None,
     reading: ReadingOptions = NO_READING,
     home: Path | None = None,
 ) -> None:
-    """Score a file of histories.
+    """Write a list for each customer. Posted events count too.
 
     Parameters
     ----------
     histories
-        A file in the same form as the interactions.
+        A file in the same form as the interactions. Default: the one that was trained on.
     out
-        A .csv or .parquet file to write: user_id, item_id, rank, score.
+        A .csv or .parquet file to write: user_id, item_id, rank, score, source and any fields.
     intent
-        The question that the lists answer.
+        The question that the lists answer. Default: the placement's, or discover.
+    placement
+        A saved request to start from.
     limit
-        Items for each user.
+        Items for each user. Default: the placement's, or 10.
+    fields
+        Item fields to add, such as title,price.
+    users
+        A file of ids or e-mail addresses. Exactly these get a list.
     scheduler
-        The address of a Dask scheduler to spread the scoring over.
+        The address of a Dask scheduler to spread the scoring over, where there is no placement.
     home
         Where models and state live.
     """
     from easerve.loading import load
-    from trainer.batch import Erased, score_file
+    from easerve.recommend.placements import find_placement
+    from easerve.recommend.request import RecommendRequest
+    from trainer.batch.customers import read_customers
+    from trainer.batch.lists import write_lists
     from trainer.pool import open_pool
 
-    model = load(home)
-    with open_pool(scheduler) as pool:
-        source, erased = located("interactions", histories), Erased.read(load_settings(home=home))
-        score_file(model, source, reading, limit, out, Terminal(), intent, pool, erased)
+    model, settings, progress = load(home), load_settings(home=home), Terminal()
+    names = [name.strip() for given in fields for name in given.split(",")]
+    options: dict[str, Any] = {"intent": intent, "limit": limit, "fields": names}
+    request = RecommendRequest.model_construct(**{k: v for k, v in options.items() if v})
+    saved = find_placement(model.placements, placement)
+    model.resolve(request, placement=saved)  # a wrong field is refused before any reading
+    source = histories and located("interactions", histories)
+    customers = read_customers(model, settings, source, reading, users, out, progress)
+    with open_pool(scheduler) as pool, progress.stage("Scoring"):
+        write_lists(model, customers, request, saved, out, pool)
+    progress.say(f"Wrote lists for {len(customers.ids):,} users to {out}")
+
+
+def audience(
+    item_id: str,
+    histories: str | None = None,
+    /,
+    *,
+    out: Path,
+    limit: Annotated[int, Parameter(validator=validators.Number(gte=1))] = 200,
+    users: str | None = None,
+    reading: ReadingOptions = NO_READING,
+    home: Path | None = None,
+) -> None:
+    """Write the customers most likely to buy an item that they have not bought.
+
+    Parameters
+    ----------
+    histories
+        A file in the same form as the interactions. Default: the one that was trained on.
+    out
+        A .csv or .parquet file to write: user_id, rank, score.
+    users
+        A file of ids or e-mail addresses. Only these are considered.
+    home
+        Where models and state live.
+    """
+    from easerve.loading import load
+    from trainer.batch.audience import item_named, write_audience
+    from trainer.batch.customers import read_customers
+
+    model, settings, progress = load(home), load_settings(home=home), Terminal()
+    item, source = item_named(model, item_id), histories and located("interactions", histories)
+    customers = read_customers(model, settings, source, reading, users, out, progress)
+    progress.say(f"Wrote {write_audience(model, customers, item, limit, out):,} users to {out}")
 
 
 def evaluate(

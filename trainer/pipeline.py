@@ -19,14 +19,16 @@ from trainer.dataset.dataset import Dataset
 from trainer.dataset.loading import load_dataset
 from trainer.dataset.summary import summary
 from trainer.models.kinds import KINDS, ModelKind
+from trainer.models.similar import similar
 from trainer.pool import open_pool
 from trainer.progress import SILENT, Progress
 from trainer.recipe import NO_ITEMS, Recipe
 from trainer.release.catalogue import current_listing
 from trainer.release.gate import catalogue_objections, objections
-from trainer.release.publish import Run, assemble, publish
+from trainer.release.publish import Fits, Run, assemble, publish
 from trainer.source import HIDDEN
-from trainer.tune.plan import memory_for_rows
+from trainer.tune.plan import Planner, memory_for_rows
+from trainer.tune.together import fit_together
 from trainer.tune.training import Fitted, given_parameters, tune_and_fit
 from trainer.tune.validation import Tuning
 
@@ -70,17 +72,29 @@ def _run(
         )
     progress.say("\n".join(summary(data, min_users or data.default_min_users)))
     earlier = _still_suitable(registry, kind, data) if run.job and not run.job.search else None
+    min_users = min_users or data.default_min_users
+    Planner(kind, data, min_users, fitting).final()  # what cannot fit is refused before any work
+    known, known_together = (
+        Tuning.model_validate(tuning) if tuning else None
+        for tuning in ((earlier.tuning, earlier.together) if earlier else (None, None))
+    )
+    # The smaller weights come first, so that S has the memory to itself.
+    with progress.stage("Finding similar items"):
+        alike = similar(data, min_users)
     with open_pool(fitting.scheduler) as pool:
-        known = Tuning.model_validate(earlier.tuning) if earlier else None
+        for_orders = fitting.model_copy(
+            update={"second_stage": fitting.second_stage and kind.second_stage}
+        )
+        together = fit_together(data, min_users, for_orders, progress, pool, known_together)
         fitted = tune_and_fit(kind, data, given, fitting, progress, pool, known)
     with progress.stage("Checking"):
         searched_on = earlier.searched_on if earlier else None
-        version = assemble(recipe, data, fitted, collected, searched_on)
+        version = assemble(recipe, data, Fits(fitted, together, alike), collected, searched_on)
         if not forced:
             version = _judged(version, registry, database)
     with progress.stage("Publishing"):
         manifest = publish(version, recipe, registry, database, run)
-    _conclude(fitted, progress)
+    _conclude(fitted, together, progress)
     for purpose, location in (
         ("INTERACTIONS", recipe.interactions),
         ("ITEMS", recipe.reading.items),
@@ -129,7 +143,7 @@ def _judged(version: Version, registry: Registry, database: Database) -> Version
     return replace(version, manifest=version.manifest.model_copy(update={"rejected": reasons}))
 
 
-def _conclude(fitted: Fitted, progress: Progress) -> None:
+def _conclude(fitted: Fitted, together: Fitted | None, progress: Progress) -> None:
     chosen = ", ".join(f"{name}={value:g}" for name, value in fitted.parameters.items() if value)
     progress.say(f"Model: {fitted.kind}, with {chosen}")
     if tuning := fitted.tuning:
@@ -146,7 +160,7 @@ def _conclude(fitted: Fitted, progress: Progress) -> None:
             f"NDCG@10 there is {scores['model']:.4f}{lifts}\n"
             f"Their lists of {report.list_length} cover {report.coverage:.0%} of the catalogue"
         )
-    for intent, result in fitted.intents.items():
+    for intent, result in (fitted.intents | (together.intents if together else {})).items():
         rivals = {"no second stage": result.without_trees} | result.baselines
         lifts = "".join(
             f", {result.model.mean / rival.mean - 1:+.0%} over {name}"

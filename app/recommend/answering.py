@@ -10,6 +10,7 @@ from app.access.scheduler import QUICK_MS, Scheduler, check_cost
 from app.cache.responses import ResponseCache, cache_key
 from app.http.problems import Problem
 from app.metrics.counters import Counters
+from app.placements.following import FollowedPlacements
 from app.users.users import Users
 from easerve.catalogue.catalogue import Visible
 from easerve.errors import TimeLimitError
@@ -27,11 +28,13 @@ class Answering:
         self,
         cache: ResponseCache,
         users: Users,
+        placements: FollowedPlacements,
         counters: Counters,
         scheduler: Scheduler,
         settings: Settings,
     ) -> None:
         self._cache, self._users, self._counters = cache, users, counters
+        self._placements = placements
         self._scheduler, self._public = scheduler, tuple(sorted(settings.public_fields))
 
     def visible_to(self, caller: Caller) -> Visible:
@@ -41,7 +44,8 @@ class Answering:
         self, model: Model, request: RecommendRequest, caller: Caller
     ) -> tuple[bytes, bool]:
         """The answer as JSON, and whether it was cached."""
-        activity = None
+        activity, visible = None, self.visible_to(caller)
+        placement = self._placements.find(request.placement) if request.placement else None
         if request.user_id is not None:
             caller.check_identified()
             (user_key,) = await self._users.keys([request.user_id])
@@ -53,23 +57,20 @@ class Answering:
                 activity = model.activity_of(person.user, events)
         cost = (len(request.exclude_items) + len(request.candidates or ())) / 2000
         if cost <= QUICK_MS:
-            query = model.resolve(request, activity, caller.has_key)
+            query = model.resolve(request, activity, visible, placement)
         else:
-            resolve = partial(model.resolve, request, activity, caller.has_key)
+            resolve = partial(model.resolve, request, activity, visible, placement)
             query = await self._scheduler.run(caller, cost, resolve)
-        visible = self.visible_to(caller)
         key = cache_key(model.manifest.version, model.revision, visible, *query)
         content, hit = await self._cache.fetch(key, lambda: self._compute(model, query, caller))
         self._counters.count_answer(content, hit, bool(query.unknown))
         return content, hit
 
     async def _compute(self, model: Model, query: Query, caller: Caller) -> bytes:
-        visible, solves, seconds = (
-            self.visible_to(caller),
-            model.scorer.solves,
-            self._scheduler.seconds,
-        )
+        visible, seconds = self.visible_to(caller), self._scheduler.seconds
+        solves = model.pipelines[query.intent].scorer.solves
         check_cost(caller, cost := model.cost(query, visible), len(model.catalogue))
+        cost += model.rules.placement_cost(query)  # which is the shop's own choice
         if solves:
             logistic.deadline.set(time.monotonic() + seconds)  # the wait for a turn counts
         try:

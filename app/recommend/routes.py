@@ -38,15 +38,15 @@ async def recommend_by_url(
     request: Request, given: Annotated[RecommendParameters, Query()]
 ) -> Response:
     """The same, in a form that a CDN can cache."""
-    return await recommend(request, given.request())
+    return await recommend(request, given.request(request.query_params))
 
 
 @router.get("/items/{item_id:path}/similar", **_ROUTE)
 async def similar_items(
     request: Request, item_id: str, given: Annotated[SimilarParameters, Query()]
 ) -> Response:
-    """Recommendations for a history of this one item."""
-    return await recommend(request, given.request(history=[item_id]))
+    """What could stand in for this item or, with `intent`, another list for it."""
+    return await recommend(request, given.request(request.query_params, history=[item_id]))
 
 
 def _or_its_error(value: Any, validate: ValidatorFunctionWrapHandler) -> Any:

@@ -74,6 +74,11 @@ class Histories:
         log = self.made_from and self.made_from.take(users)
         return self.entries(ranges(self.offsets[users], lengths), offsets_of(lengths), log)
 
+    def take_or_none(self, users: Array) -> "Histories":
+        """As `take`, for a log. User -1 has no entries."""
+        padded = self.entries(slice(None), np.append(self.offsets, self.offsets[-1]))
+        return padded.take(np.where(users < 0, len(self), users))
+
     def where(self, kept: Array) -> "Histories":
         """The same users, with only the entries marked in `kept`."""
         if kept.all():

@@ -12,12 +12,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from easerve.arrays import Array
+from easerve.arrays import Array, read_only
 from easerve.catalogue.column import Column
 from easerve.catalogue.edited_stock import edited_stock
 from easerve.catalogue.edits import Edit, Edits
 from easerve.catalogue.fields import FIXED_KINDS, TYPES, kind_of, kind_of_value, stored
 from easerve.catalogue.listing import Listing, in_one_piece
+from easerve.catalogue.titles import title_keys, titles_in
 from easerve.errors import RequestError
 
 Visible: TypeAlias = tuple[str, ...] | None  # the fields that a caller may use; None for all
@@ -33,6 +34,7 @@ class Catalogue:
     hidden: Array
     added: Array
     available: Array  # bool: it may be recommended now
+    titles: Array  # each item's `title_keys`, or empty if none has a title
     edited_fields: frozenset[str] = frozenset()
 
     @classmethod
@@ -45,7 +47,8 @@ class Catalogue:
         columns = {name: Column.of(in_one_piece(listing.items[name])) for name in names}
         marked = none.copy()
         marked[[] if excluded is None else excluded] = True
-        return cls(listing, ids, index, columns, marked, none, none, listing.available & ~marked)
+        available, titles = listing.available & ~marked, titles_in(listing.items)
+        return cls(listing, ids, index, columns, marked, none, none, available, titles)
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -99,7 +102,9 @@ class Catalogue:
             name: np.append(getattr(self, name), np.zeros(len(new_ids), bool))
             for name in ("excluded", "hidden", "added", "available")
         }
-        return replace(self, ids=self.ids + new_ids, index=index, columns=columns, **masks)
+        titles = np.pad(self.titles, (0, len(new_ids) * bool(len(self.titles))))
+        ids = self.ids + new_ids
+        return replace(self, ids=ids, index=index, columns=columns, titles=titles, **masks)
 
     def _applied(self, by_row: dict[int, Edit]) -> "Catalogue":
         rows, edits = np.array(list(by_row)), list(by_row.values())
@@ -110,6 +115,7 @@ class Catalogue:
         columns, edited_fields = dict(self.columns), self.edited_fields.union(kinds)
         in_listing = pa.array(rows, mask=rows >= len(self.listing))
         own, in_stock = self.listing.items, np.ones(len(rows), bool)
+        titles = self.titles
         # A field that this edit leaves out goes back to the file's value.
         for name in sorted(edited_fields | columns.keys() & {"in_stock"}):
             kind = self.kind_of(name) or kinds[name]
@@ -119,6 +125,9 @@ class Catalogue:
             elif name in own.column_names and own[name].type == values.type:
                 values = pc.coalesce(values, in_one_piece(own[name]).take(in_listing))
             columns[name] = columns[name].with_values(rows, values)
+            if name == "title":
+                titles = np.pad(self.titles, (0, len(self) - len(self.titles)))
+                titles[rows] = title_keys(values)
             if name == "in_stock":
                 in_stock = values.fill_null(True).to_numpy(zero_copy_only=False)
 
@@ -133,5 +142,6 @@ class Catalogue:
             hidden=hidden,
             added=added,
             available=available,
+            titles=read_only(titles),
             edited_fields=edited_fields,
         )

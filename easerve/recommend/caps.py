@@ -1,6 +1,7 @@
-"""`max_per`: at most so many items of each brand, or of each value of any field."""
+"""At most one item of each title and, for `max_per`, so many of each value of a field."""
 
 import heapq
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from scipy import sparse
 from easerve.arrays import Array, as_mask
 from easerve.kernels import kernel
 from easerve.recommend.choices import Choices
-from easerve.recommend.ranking import Lists, Masked
+from easerve.recommend.ranking import Lists, Masked, best
 from easerve.scoring.scorer import Scores
 
 
@@ -45,14 +46,54 @@ def _memberships(values: pa.Array) -> sparse.csr_array:
     return sparse.csr_array(entries, shape=(size, len(coded.dictionary)))
 
 
-def within_caps(scores: Scores, masked: Masked, choices: Choices, count: int, caps: Caps) -> Lists:
-    """Walk down one history's ranking, passing over any item of a group that is full."""
-    lists = Lists(np.full((1, count), -1, np.int32), np.zeros((1, count), np.float32))
-    is_open = choices.allowed.copy()
-    is_open[masked.items] = False
-    values = scores.values[: scores.offsets[1]]
-    _walk(values, scores.items, is_open, choices.popular, *caps.groups, caps.most, *lists)
+NO_CAPS = Caps(
+    Groups(np.empty(0, "i4"), np.empty(0, "i4"), np.empty(0, "i1")), np.empty(0, np.int64)
+)
+
+
+def within_caps(
+    scores: Scores,
+    masked: Masked,
+    choices: Choices,
+    count: int,
+    caps: Caps | None,
+    titles: Array,
+    beside: Masked,
+) -> Lists:
+    """No list repeats a title, or has that of an item which it stands `beside`."""
+    if caps:
+        lists = Lists(np.empty((1, count), np.int32), np.empty((1, count), np.float32))
+        rows: Iterable[int] = (0,)
+    else:
+        lists = best(scores, masked, choices, count)
+        rows = _repeating_a_title(lists.items, titles, *beside) if len(titles) else ()
+    groups, most = caps or NO_CAPS
+    for row in rows:
+        is_open = choices.allowed.copy()
+        is_open[masked.of(row)] = False
+        own = slice(scores.offsets[row], scores.offsets[row + 1])
+        scored = scores.values[own], scores.items if scores.shared else scores.items[own]
+        limits = *groups, most, titles, beside.of(row)
+        _walk(*scored, is_open, choices.popular, *limits, lists.items[row], lists.scores[row])
     return lists
+
+
+@kernel
+def _repeating_a_title(lists: Array, titles: Array, offsets: Array, beside: Array) -> Array:
+    rows, found = np.empty(len(lists), np.int64), 0
+    keys = np.empty(lists.shape[1] + len(beside), np.uint64)
+    for row in range(len(lists)):
+        count = repeats = 0
+        for item in beside[offsets[row] : offsets[row + 1]]:
+            keys[count], count = titles[item], count + 1
+        for item in lists[row]:
+            if item >= 0 and titles[item]:
+                for k in range(count):
+                    repeats += keys[k] == titles[item]
+                keys[count], count = titles[item], count + 1
+        rows[found] = row
+        found += repeats > 0
+    return rows[:found]
 
 
 @kernel
@@ -65,18 +106,32 @@ def _walk(
     groups: Array,
     fields: Array,
     most: Array,
+    titles: Array,
+    beside: Array,
     chosen: Array,
     scores: Array,
 ) -> None:
-    taken, count, room = np.zeros(len(fields), np.int32), 0, chosen.shape[1]
+    """Go down one history's ranking, passing over any item of a group that is full."""
+    taken, count, room = np.zeros(len(fields), np.int32), 0, len(chosen)
+    shown = np.zeros(len(beside) + room, np.uint64)
+    for k in range(len(beside) if len(titles) else 0):
+        shown[k] = titles[beside[k]]
+    for k in range(room):
+        chosen[k], scores[k] = -1, 0
 
     def take(item: int, value: float) -> int:
-        for k in range(offsets[item], offsets[item + 1]):
+        first, last = (offsets[item], offsets[item + 1]) if len(offsets) else (0, 0)
+        for k in range(first, last):
             if taken[groups[k]] >= most[fields[groups[k]]]:
                 return 0
-        for k in range(offsets[item], offsets[item + 1]):
+        if len(titles) and titles[item]:
+            for k in range(len(beside) + count):
+                if shown[k] == titles[item]:
+                    return 0
+            shown[len(beside) + count] = titles[item]
+        for k in range(first, last):
             taken[groups[k]] += 1
-        chosen[0, count], scores[0, count] = item, value
+        chosen[count], scores[count] = item, value
         return 1
 
     # Most pages fill from the highest scores, so those are sorted out first, in bands.

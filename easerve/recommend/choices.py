@@ -13,8 +13,9 @@ class Choices(NamedTuple):
     allowed: Array  # bool, for each item
     popular: Array  # the allowed items, the most popular first
     factors: Array | None = None  # each item's boost
-    column_factors: Array | None = None  # the same in a dense model's order, to spare a gather
     largest_factor: float = 1
+    columns: Array | None = None  # the items of a dense scorer
+    column_factors: Array | None = None  # their boosts, to spare a gather
 
     @classmethod
     def of(cls, allowed: Array, popularity: Array) -> "Choices":
@@ -38,11 +39,11 @@ class Choices(NamedTuple):
         """Grouped by factor, the items form a few sorted runs, which a stable sort only merges."""
         items = self.popular[np.argsort(-factors[self.popular], kind="stable")]
         items = items[np.argsort(-popularity[items] * factors[items], kind="stable")]
-        return Choices(self.allowed, items, factors, None, float(factors.max()))
+        return Choices(self.allowed, items, factors, float(factors.max()))
 
     def boost(self, scores: Scores) -> None:
         """In place, for one history. A negative score is divided, so a boost never lowers it."""
-        if self.column_factors is not None and scores.shared:
+        if self.column_factors is not None and scores.shared and scores.items is self.columns:
             _boost(scores.values, self.column_factors)
         elif self.factors is not None:
             _boost(scores.values, self.factors[scores.items[: scores.offsets[1]]])

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from easerve.arrays import Array
+from easerve.arrays import Array, read_only
 from easerve.catalogue.catalogue import Catalogue
 from easerve.catalogue.edits import Edits
 from easerve.catalogue.listing import Listing
@@ -34,18 +34,17 @@ class Mixes:
         rows = np.append(np.flatnonzero(newly_listed), np.arange(known, len(now)))
         return empty._with(rows, now.listing.items.take(rows)) if len(rows) else empty
 
-    @cached_property
-    def scorer(self) -> Scorer:
+    def scorer(self, trained: Scorer) -> Scorer:
         if not len(self.items):
-            return self.trained
-        return WithNewItems(self.trained, self.items, self.neighbours, self.shares, self.item_count)
+            return trained
+        return WithNewItems(trained, self.items, self.neighbours, self.shares, self.item_count)
 
     @cached_property
     def stand_ins(self) -> Array:
         """For each item: itself or, if it is new, the known one that it resembles most."""
         items = np.minimum(np.arange(self.item_count, dtype=np.int32), len(self.listing) - 1)
         items[self.items] = self.neighbours[np.arange(len(self.items)), self.shares.argmax(1)]
-        return items
+        return read_only(items)
 
     def edited(self, now: Catalogue, edits: Edits) -> "Mixes":
         rows = {

@@ -7,24 +7,48 @@ measured is what is served.
     score      the scorer gives the candidates
     rescore    a second stage, if the intent has one, orders them again
     boost      the request's factors
-    choose     the best that are allowed and not masked, within the request's caps
+    choose     the best that are allowed and not masked, within the caps
+    spread     for variety, if it is asked for
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from easerve.activity.histories import Histories
 from easerve.activity.kinds import FROM_BROWSER, EventKind
 from easerve.arrays import Array, spans
+from easerve.catalogue.tag_vectors import TagVectors
+from easerve.catalogue.titles import NO_TITLES
 from easerve.kernels import kernel
 from easerve.recommend.caps import Caps, within_caps
 from easerve.recommend.choices import Choices
 from easerve.recommend.intents import INTENTS, Question
-from easerve.recommend.ranking import Lists, Masked, best, joined
+from easerve.recommend.ranking import Lists, Masked, joined
 from easerve.recommend.request import MOST_HISTORY
 from easerve.recommend.second_stage.stage import SecondStage, with_the_rest
+from easerve.recommend.variety import POOL, spread
 from easerve.scoring.scorer import Scorer, Scores
+
+
+class Items(NamedTuple):
+    """What a pipeline knows of the catalogue."""
+
+    available: Choices
+    titles: Array = NO_TITLES
+    tags: TagVectors | None = None
+    stand_ins: Array | None = None  # for each item: itself or, if it is new, the most alike
+
+
+class Demands(NamedTuple):
+    """What one request asks of its list."""
+
+    masked: Masked
+    choices: Choices
+    beside: Masked  # items whose titles are shown already
+    caps: Caps | None = None
+    variety: float = 0
 
 
 @dataclass(frozen=True)
@@ -32,37 +56,38 @@ class Pipeline:
     """For one intent."""
 
     scorer: Scorer
-    choices: Choices  # every available item
+    items: Items
     decay: float = 0  # an entry that is some steps back weighs (1 + steps)^−decay
     question: Question = INTENTS["discover"]
     second_stage: SecondStage | None = None
 
     def run(
-        self,
-        histories: Histories,
-        count: int,
-        masked: Masked | None = None,
-        choices: Choices | None = None,
-        caps: Caps | None = None,
-        now: float = 0,
+        self, histories: Histories, count: int, demands: Demands | None = None, now: float = 0
     ) -> Lists:
-        """By default each history masks what the intent rules out. The rules are for one history.
-
-        `now` is when the lists are asked for, unless a history shows that it is later.
-        """
+        """`now` is when the lists are asked for, unless a history shows that it is later."""
         if len(histories) > self.scorer.batch:
             parts = spans(len(histories), self.scorer.batch)
             return joined(self.run(histories.span(users), count, now=now) for users in parts)
-        if masked is None:
-            ruled_out = ruled_out_of(histories, self.question)
-            masked = Masked(ruled_out.offsets, ruled_out.items)
-        choices = choices or self.choices
+        demands, (_, _, tags, stand_ins) = demands or self._usual(histories), self.items
+        if not demands.variety or tags is None or stand_ins is None:
+            return self._ranked(histories, count, demands, now)
+        lists = self._ranked(histories, max(count, POOL), demands, now)
+        return spread(lists, count, demands.variety, tags, stand_ins)
+
+    def _usual(self, histories: Histories) -> Demands:
+        ruled_out = ruled_out_of(histories, self.question)
+        masked = Masked(ruled_out.offsets, ruled_out.items)
+        beside = (
+            masked if self.question.about_items else masked._replace(offsets=0 * masked.offsets)
+        )
+        return Demands(masked, self.items.available, beside)
+
+    def _ranked(self, histories: Histories, count: int, demands: Demands, now: float) -> Lists:
+        masked, choices, beside, caps, _ = demands
 
         def choose(scores: Scores, among: Choices) -> Lists:
             among.boost(scores)
-            if caps:
-                return within_caps(scores, masked, among, count, caps)
-            return best(scores, masked, among, count)
+            return within_caps(scores, masked, among, count, caps, self.items.titles, beside)
 
         if not self.question.personal:
             return choose(Scores.none(len(histories)), choices)
@@ -70,7 +95,7 @@ class Pipeline:
         scores = self.scorer.score(weighed)
         if not self.second_stage:
             return choose(scores, choices)
-        rescored = self.second_stage.rescore(weighed, scores, self.choices, now)
+        rescored = self.second_stage.rescore(weighed, scores, self.items.available, now)
         head = rescored.head._replace(values=rescored.head.values.copy())
         lists = choose(head, choices._replace(popular=choices.popular[:0]))
         # Most pages fill from the candidates, with scores that no other item can reach.

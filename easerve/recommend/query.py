@@ -10,14 +10,17 @@ from easerve.activity.histories import Histories
 from easerve.activity.kinds import KINDS, EventKind, EventWeights, meaning_of
 from easerve.activity.log import Entries, extended
 from easerve.activity.rule import histories_from
+from easerve.catalogue.catalogue import Catalogue, Visible
 from easerve.clock import DAY, EARLIEST_SECONDS, seconds_of
 from easerve.errors import RequestError
 from easerve.recommend.intents import INTENTS, Intent
 from easerve.recommend.pipeline import ruled_out_of
+from easerve.recommend.placements import EVERYTHING, Placement, Selection, selection_of
 from easerve.recommend.request import MOST_HISTORY, Entry, RecommendRequest
 
 _ONES, _STEPS = np.ones(MOST_HISTORY, np.float32), np.arange(MOST_HISTORY, dtype=np.float64)
 _STATED = np.full(MOST_HISTORY, EventKind.STATED, np.uint8)
+_NO_SECRET = frozenset[int]()
 NO_HISTORY = Histories(
     np.zeros(2, np.int64), np.empty(0, np.int32), _ONES[:0], _STEPS[:0], _STATED[:0]
 )
@@ -33,8 +36,8 @@ class Activity(NamedTuple):
 class Context(NamedTuple):
     """What a model needs to understand a request."""
 
-    numbers: dict[str, int]  # of the items, by id
-    secret: frozenset[int]  # the items that are treated as unknown
+    catalogue: Catalogue
+    secret: frozenset[int]  # items that a caller without the key cannot tell from unknown ones
     event_weights: EventWeights
     data_end: float  # the time of its newest event
     trained_at: float
@@ -59,12 +62,16 @@ class Query(NamedTuple):
     steps: list[float] | None  # None if each item is a step of its own
     kinds: list[int] | None  # None unless they are events
     masked: list[int]
+    beside: list[int]  # items whose titles the page shows already
     candidates: list[int] | None
     unknown: list[str]
     limit: int
     offset: int
-    filter: str | None
-    boosts: tuple[tuple[str, float], ...]
+    selection: Selection
+    placed: Selection  # the placement's, which may use any field
+    pins: list[tuple[int, int]]  # each position and item
+    hides_scores: bool
+    variety: float
     max_per: dict[str, int]
     fields: list[str]
     explain: bool
@@ -84,9 +91,25 @@ class Query(NamedTuple):
 
 
 def resolve(
-    request: RecommendRequest, context: Context, activity: Activity | None, now: float
+    request: RecommendRequest,
+    context: Context,
+    activity: Activity | None,
+    now: float,
+    visible: Visible = None,
+    placement: Placement | None = None,
 ) -> Query:
-    index, secret, question = context.numbers, context.secret, INTENTS[request.intent]
+    """`visible` names the only fields that the caller may use. None allows all, and every item."""
+    catalogue, secret = context.catalogue, _NO_SECRET if visible is None else context.secret
+    for name in (*request.fields, *request.max_per):
+        catalogue.column(name, visible)
+    if placement:
+        if not placement.names <= catalogue.columns.keys():
+            raise RequestError(
+                "broken_placement",
+                "The placement uses a field that the catalogue no longer has. Save it again.",
+            )
+        request = placement.applied(request, visible is None)
+    index, question = catalogue.index, INTENTS[request.intent]
     unknown: dict[str, None] = {}
 
     def known(item_ids: Iterable[str]) -> dict[str, int]:
@@ -120,13 +143,25 @@ def resolve(
             items, weights, steps, kinds = (column.tolist() for column in columns)
             today = context.today(now, max(steps, default=0))
         else:
+            if question.about_items and stated and activity:  # what else they did is only seen
+                history = histories_from(extended(NO_HISTORY, [], stated))
             entries = history.items, history.weights, history.times
             items, weights, steps = (column[-MOST_HISTORY:].tolist() for column in entries)
     masked = numbers(request.exclude_items) if request.exclude_items else []
     if not request.include_seen:
         masked += seen
-    boosts = tuple([(boost.filter, boost.factor) for boost in request.boosts])
-    uses_time = (request.filter or boosts) and "now" in f"{request.filter}{boosts}".lower()
+    candidates = None if request.candidates is None else numbers(request.candidates)
+    beside = items if question.about_items and not request.include_seen else []
+    selection, placed = selection_of(request.filter, request.boosts), EVERYTHING
+    pins, hides_scores = list[tuple[int, int]](), False
+    if placement:
+        placed = placement.selection
+        hides_scores = visible is not None and not placement.boosted_by <= {"item_id", *visible}
+        if pins := _usable_pins(placement.pinned(now), catalogue, masked, candidates):
+            pinned = [item for _, item in pins]
+            masked, beside = masked + pinned, beside + pinned
+    is_selective = selection is not EVERYTHING or placed is not EVERYTHING
+    uses_time = is_selective and "now" in f"{selection}{placed}".lower()
     return Query(
         request.intent,
         items,
@@ -134,18 +169,37 @@ def resolve(
         steps,
         kinds,
         masked,
-        None if request.candidates is None else numbers(request.candidates),
+        beside,
+        candidates,
         list(unknown),
         request.limit,
         request.offset,
-        request.filter,
-        boosts,
+        selection,
+        placed,
+        pins,
+        hides_scores,
+        request.variety,
         request.max_per,
         request.fields,
         request.explain,
         int(now // 60) if uses_time else 0,
         today,
     )
+
+
+def _usable_pins(
+    pins: list[tuple[int, str]],
+    catalogue: Catalogue,
+    masked: list[int],
+    candidates: list[int] | None,
+) -> list[tuple[int, int]]:
+    usable: dict[int, int] = {}
+    for position, item_id in sorted(pins, key=lambda pin: pin[0]):
+        item = catalogue.index.get(item_id, -1)
+        is_wanted = item not in masked and (candidates is None or item in candidates)
+        if item >= 0 and catalogue.available[item] and is_wanted:
+            usable.setdefault(item, position)
+    return [(position, item) for item, position in usable.items()]
 
 
 def _in_steps(

@@ -31,6 +31,16 @@ class Masked(NamedTuple):
     offsets: Array
     items: Array
 
+    @classmethod
+    def one(cls, items: list[int]) -> "Masked":
+        return cls(np.array((0, len(items))), np.array(items, np.int32)) if items else _NONE
+
+    def of(self, history: int) -> Array:
+        return self.items[self.offsets[history] : self.offsets[history + 1]]
+
+
+_NONE = Masked(np.zeros(2, np.int64), np.empty(0, np.int32))
+
 
 def joined(parts: Iterable[Lists]) -> Lists:
     return Lists(*map(np.concatenate, zip(*parts, strict=True)))

@@ -27,6 +27,9 @@ Id = Annotated[
     ),
 ]
 FieldName = Annotated[str, Field(max_length=100)]
+PlacementName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$")]
+Variety = Annotated[float, Field(ge=0, le=1, description="Spreads a list by the items' tags.")]
+Limit = Annotated[int, Field(ge=1, le=500)]
 Filter = Annotated[str, Field(max_length=2000, examples=["brand = 'Alder' and price < 50"])]
 
 
@@ -48,14 +51,21 @@ class Boost(Strict):
     factor: float = Field(ge=0.001, le=1000)
 
 
+Fields = Annotated[list[FieldName], Field(max_length=50, fail_fast=True)]
+Boosts = Annotated[list[Boost], Field(max_length=10, fail_fast=True)]
+MaxPer = Annotated[dict[FieldName, Annotated[int, Field(ge=1, le=10_000)]], Field(max_length=5)]
+
+
 class ListOptions(Strict):
     """What shapes a list, and reads the same in a body and in a URL."""
 
     intent: Intent = Field("discover", description="The question that the list answers.")
-    limit: int = Field(10, ge=1, le=500)
+    limit: Limit = 10
     offset: int = Field(0, ge=0, le=1000)
     filter: Filter | None = None
-    fields: list[FieldName] = Field(default_factory=list, max_length=50, fail_fast=True)
+    fields: Fields = Field(default_factory=list)
+    variety: Variety = 0
+    placement: PlacementName | None = Field(None, description="A saved request to start from.")
     include_seen: bool = False
     explain: bool = False
 
@@ -77,15 +87,13 @@ class RecommendRequest(ListOptions):
     ordered: bool = Field(True, description="False for a history without order, such as a basket.")
     exclude_items: list[Id] = Field(default_factory=list, max_length=MOST_LISTED, fail_fast=True)
     candidates: Annotated[list[Id], Field(max_length=MOST_LISTED, fail_fast=True)] | None = None
-    boosts: list[Boost] = Field(default_factory=list, max_length=10, fail_fast=True)
-    max_per: dict[FieldName, Annotated[int, Field(ge=1, le=10_000)]] = Field(
-        default_factory=dict, max_length=5
-    )
+    boosts: Boosts = Field(default_factory=list)
+    max_per: MaxPer = Field(default_factory=dict)
 
 
 class Reason(TypedDict):
     item_id: str
-    contribution: float
+    contribution: float | None
 
 
 class OwnReason(TypedDict):
@@ -100,8 +108,8 @@ class OwnReason(TypedDict):
 
 class Recommendation(TypedDict):
     item_id: str
-    score: float
-    source: Literal["model", "popular"]
+    score: float | None  # None where it would show a private field
+    source: Literal["model", "popular", "pinned"]
     fields: NotRequired[dict[str, Any]]
     because: NotRequired[list[Reason]]
     reasons: NotRequired[list[OwnReason]]

@@ -14,6 +14,7 @@ from easerve.catalogue.catalogue import Catalogue, Visible
 from easerve.catalogue.filters import compared_names, mask_of
 from easerve.recommend.caps import Caps, Groups
 from easerve.recommend.choices import Choices
+from easerve.recommend.placements import EVERYTHING, Selection
 from easerve.recommend.query import Query
 
 T = TypeVar("T")
@@ -35,34 +36,37 @@ class Rules:
         self._lock = threading.Lock()
 
     def cost(self, query: Query, visible: Visible) -> float:
-        """Estimated milliseconds for what has not been worked out yet."""
-        columns, names, total = self._catalogue.columns, self._catalogue.names(visible), 0.0
-
-        def reading(name: str) -> float:
-            size = columns[name].size if name in names else 0
-            return (7 * len(self._catalogue) + 0.35 * size) / 1e6
-
+        """Estimated milliseconds for what has not been worked out yet, but for the placement's."""
+        total = 0.0
         if query.max_per and tuple(sorted(query.max_per)) not in self._known:
-            total += 0.3 + 7 * sum(map(reading, query.max_per))
-        if (query.filter or query.boosts) and _key(query, visible) not in self._known:
-            for text in filter(None, (query.filter, *(text for text, _ in query.boosts))):
-                total += 0.1 + 0.003 * len(text)  # parsing
-                total += sum(0.04 + reading(name) for name in compared_names(text))
-            total += (70 if query.boosts else 5) * len(self._catalogue) / 1e6
+            total += 0.3 + 7 * sum(self._reading(name, None) for name in query.max_per)
+        if query.selection != EVERYTHING and _key(query, visible) not in self._known:
+            total += self._selecting(query.selection, visible)
         return total
 
+    def placement_cost(self, query: Query) -> float:
+        is_known = query.placed == EVERYTHING or (query.placed, query.minute) in self._known
+        return 0 if is_known else self._selecting(query.placed, None)
+
     def choices(self, query: Query, visible: Visible) -> Choices:
-        choices = self._available
-        if query.filter or query.boosts:
-            choices = self._once(_key(query, visible), lambda: self._choices(query, visible))
+        placed = choices = self._available
+        if query.placed != EVERYTHING:
+            placed = choices = self._once(
+                (query.placed, query.minute),
+                lambda: self._selected(self._available, query.placed, query.minute, None),
+            )
+        if query.selection != EVERYTHING:
+            choices = self._once(
+                _key(query, visible),
+                lambda: self._selected(placed, query.selection, query.minute, visible),
+            )
         if query.candidates is not None:
             choices = choices.among(np.array(query.candidates, np.int32), self._popularity)
         return choices
 
-    def caps(self, query: Query, visible: Visible) -> Caps:
-        names = tuple(sorted(query.max_per))
-        columns = [self._catalogue.column(name, visible) for name in names]
-        groups = self._once(names, lambda: Groups.of([column.whole for column in columns]))
+    def caps(self, query: Query) -> Caps:
+        names, columns = tuple(sorted(query.max_per)), self._catalogue.columns
+        groups = self._once(names, lambda: Groups.of([columns[name].whole for name in names]))
         return Caps(groups, np.array([query.max_per[name] for name in names]))
 
     def labels(self, visible: Visible) -> pa.Array:
@@ -76,21 +80,40 @@ class Rules:
         names = [name for name in ("title", "item_id") if name in self._catalogue.names(visible)]
         return self._once(" ".join(names), build)
 
-    def _choices(self, query: Query, visible: Visible) -> Choices:
+    def _reading(self, name: str, visible: Visible) -> float:
+        size = self._catalogue.columns[name].size if name in self._catalogue.names(visible) else 0
+        return (7 * len(self._catalogue) + 0.35 * size) / 1e6
+
+    def _selecting(self, selection: Selection, visible: Visible) -> float:
+        filter_text, boosts = selection
+        total = (70 if boosts else 5) * len(self._catalogue) / 1e6
+        for text in filter(None, (filter_text, *(text for text, _ in boosts))):
+            total += 0.1 + 0.003 * len(text)  # parsing
+            total += sum(0.04 + self._reading(name, visible) for name in compared_names(text))
+        return total
+
+    def _selected(
+        self, choices: Choices, selection: Selection, minute: int, visible: Visible
+    ) -> Choices:
         def mask(text: str) -> Array:
-            now = 60 * query.minute
+            now = 60 * minute
             return mask_of(text, lambda name: self._catalogue.column(name, visible).whole, now)
 
-        choices = self._available
-        if query.filter:
-            choices = choices.narrowed(choices.allowed & mask(query.filter))
-        if not query.boosts:
+        filter_text, boosts = selection
+        if filter_text:
+            choices = choices.narrowed(choices.allowed & mask(filter_text))
+        if not boosts:
             return choices
         factors = np.ones(len(self._catalogue), np.float32)
-        for text, factor in query.boosts:
+        if choices.factors is not None:
+            factors *= choices.factors
+        for text, factor in boosts:
             factors[mask(text)] *= factor
-        column_factors = None if self._columns is None else factors[self._columns]
-        return choices.boosted(factors, self._popularity)._replace(column_factors=column_factors)
+        np.clip(factors, 1e-30, 1e30, out=factors)
+        choices = choices.boosted(factors, self._popularity)
+        if self._columns is None:
+            return choices
+        return choices._replace(columns=self._columns, column_factors=factors[self._columns])
 
     def _once(self, key: Any, build: Callable[[], T]) -> T:
         with self._lock:
@@ -109,4 +132,4 @@ def _bytes_in(value: Any) -> int:
 
 
 def _key(query: Query, visible: Visible) -> tuple[Any, ...]:
-    return query.filter, query.boosts, query.minute, visible
+    return query.selection, query.placed, query.minute, visible

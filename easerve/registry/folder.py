@@ -16,14 +16,15 @@ from easerve.activity.users import People
 from easerve.arrays import Array, spans
 from easerve.catalogue.listing import Listing
 from easerve.catalogue.tag_index import TagIndex
+from easerve.catalogue.tag_vectors import TagVectors
 from easerve.errors import ModelError, RejectedError
-from easerve.recommend.second_stage.facts import ItemFacts
+from easerve.recommend.intents import MAIN
 from easerve.recommend.second_stage.stage import Taking
 from easerve.recommend.second_stage.stages import Stages
 from easerve.recommend.second_stage.trees import Trees
 from easerve.registry import format_1
 from easerve.registry.manifest import FORMAT, Manifest
-from easerve.registry.version import MAIN, Version
+from easerve.registry.version import Version
 from easerve.scoring.dense import Dense
 from easerve.scoring.logistic import Logistic
 from easerve.scoring.scorer import Scorer
@@ -45,12 +46,13 @@ def write_version(version: Version, folder: Path) -> Manifest:
     }
     _write_parts(folder / "catalogue", catalogue)
     _write_parts(folder / "tags", _parts(version.tags))
+    _write_parts(folder / "tag_vectors", _parts(version.tag_vectors))
     _write_parts(folder / HISTORIES, _parts(version.log) | _parts(version.people))
     stages = version.stages
     for intent, trees in stages.trees.items():
         _write_parts(folder / f"trees-{intent}", _parts(trees))
     if stages.facts:
-        _write_parts(folder / "facts", _parts(stages.facts))
+        _write_parts(folder / "facts", stages.facts)
     files = sorted(path.relative_to(folder).as_posix() for path in folder.glob("*/*"))
     manifest = version.manifest.model_copy(
         update={
@@ -102,13 +104,14 @@ def read_version(folder: Path, resident: bool) -> Version:
         manifest,
         {name: SCORERS[layout](**parts[name]) for name, layout in layouts.items()},
         tags=TagIndex(**parts["tags"]),
+        tag_vectors=TagVectors(**parts["tag_vectors"]),
         people=take_people(parts["histories"]),
         log=Histories(**parts["histories"]),
         stages=Stages(
             Taking(**manifest.taking),
             {name: Trees(**parts[f"trees-{name}"]) for name in manifest.second_stage.values()},
             manifest.second_stage,
-            ItemFacts(**parts["facts"]) if "facts" in parts else None,
+            parts.get("facts", {}),
         ),
         **parts["catalogue"],
     )

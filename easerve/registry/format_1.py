@@ -9,6 +9,7 @@ from easerve.activity.kinds import EventKind, meaning_of
 from easerve.arrays import Array
 from easerve.catalogue.listing import Listing
 from easerve.catalogue.tag_index import TagIndex
+from easerve.catalogue.tag_vectors import TagVectors
 from easerve.catalogue.tags import tag_columns
 from easerve.registry.manifest import Manifest
 
@@ -27,7 +28,7 @@ def upgraded(manifest: Manifest, parts: dict[str, dict[str, Any]]) -> dict[str, 
         ),
     )
     excluded = listing.rows_of(pa.array(reading["exclude_item"], pa.string()))
-    histories = parts["histories"]
+    histories, tags = parts["histories"], tag_columns(items, {})
     return parts | {
         "catalogue": {
             "listing": listing,
@@ -37,7 +38,8 @@ def upgraded(manifest: Manifest, parts: dict[str, dict[str, Any]]) -> dict[str, 
             ),
             "excluded": excluded[excluded >= 0],
         },
-        "tags": vars(TagIndex.of(tag_columns(items, {}), old["popularity"])),
+        "tags": vars(TagIndex.of(tags, old["popularity"])),
+        "tag_vectors": vars(TagVectors.of(tags, len(items))),
         "histories": histories | {"kinds": _kinds(histories["weights"], manifest)},
     }
 

@@ -20,6 +20,7 @@ class Manifest(BaseModel, frozen=True):
     parameters: dict[str, float]
     metrics: dict[str, float] = {}
     tuning: dict[str, Any] | None = None  # the validation split, each trial, and the reports
+    together: dict[str, Any] | None = None  # the same for the weights that orders gave
     intents: dict[Intent, dict[str, Any]] = {}  # each one's accuracy on validation
     second_stage: dict[Intent, Intent] = {}  # whose trees each intent uses, if any
     taking: dict[str, Any] = {}

@@ -7,11 +7,10 @@ from easerve.activity.users import People
 from easerve.arrays import Array
 from easerve.catalogue.listing import Listing
 from easerve.catalogue.tag_index import TagIndex
+from easerve.catalogue.tag_vectors import TagVectors
 from easerve.recommend.second_stage.stages import Stages
 from easerve.registry.manifest import Manifest
 from easerve.scoring.scorer import Scorer
-
-MAIN = "weights"  # the name of the scorer that every version has
 
 
 @dataclass(frozen=True)
@@ -23,6 +22,7 @@ class Version:
     buyers: Array  # for each item: the users whose like of it the shop vouches for
     excluded: Array  # the rows that the recipe leaves out
     tags: TagIndex
+    tag_vectors: TagVectors
     log: Histories
     people: People
     stages: Stages

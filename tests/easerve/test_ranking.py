@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from easerve.recommend.choices import Choices
-from easerve.recommend.pipeline import Pipeline
+from easerve.recommend.pipeline import Items, Pipeline
 from easerve.scoring.dense import Dense
 from tests.matrices import histories_of, randoms
 from trainer.solvers.weights import sparse_weights
@@ -40,7 +40,7 @@ def test_lists_match_a_naive_ranker_even_with_ties(layout, random, size, limit):
     matrix *= random.random(matrix.shape) < random.random() ** 2
     available, popularity = random.random(size) < 0.8, random.integers(4, size=size)
     users = (random.random((5, size)) < random.random((5, 1)) ** 3).astype(float)
-    lists = Pipeline(layout(matrix, modelled), Choices.of(available, popularity)).run(
+    lists = Pipeline(layout(matrix, modelled), Items(Choices.of(available, popularity))).run(
         histories_of(users), limit
     )
     for user, items, scores in zip(users, *lists, strict=True):
@@ -52,7 +52,7 @@ def test_lists_match_a_naive_ranker_even_with_ties(layout, random, size, limit):
 def test_many_histories_at_once_rank_as_each_does_alone():
     random = np.random.default_rng(0)
     scorer = dense(random.normal(size=(900, 900)), np.arange(900))
-    pipeline = Pipeline(scorer, Choices.of(np.ones(900, bool), np.ones(900)))
+    pipeline = Pipeline(scorer, Items(Choices.of(np.ones(900, bool), np.ones(900))))
     histories = histories_of(random.random((2 * scorer.batch + 1, 900)) < 0.01)
     alone = [pipeline.run(histories.span(slice(u, u + 1)), 5).items for u in range(len(histories))]
     np.testing.assert_array_equal(pipeline.run(histories, 5).items, np.vstack(alone))

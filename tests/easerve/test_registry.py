@@ -6,8 +6,8 @@ import pytest
 
 from easerve.activity.users import user_keys
 from easerve.errors import ModelError, RejectedError
+from easerve.recommend.intents import MAIN
 from easerve.registry.registry import Registry
-from easerve.registry.version import MAIN
 from easerve.settings import Settings
 from easerve.state.database import Database
 from easerve.state.documents import user_secret

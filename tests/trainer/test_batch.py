@@ -3,9 +3,6 @@ import pyarrow.parquet
 import pytest
 
 from tests.shops import write_csv
-from trainer.batch import score_file
-from trainer.progress import SILENT
-from trainer.recipe import Reading
 
 
 @pytest.mark.parametrize(
@@ -18,9 +15,11 @@ from trainer.recipe import Reading
 def test_a_file_gets_the_lists_that_the_service_gives(shop, tmp_path, name, read, second_user):
     model = shop.train()
     rows = [("user_id", "item_id"), ("a", "tea-0"), ("=b()", "unheard of"), ("a", "tea-1")]
-    score_file(model, write_csv(tmp_path / "in.csv", rows), Reading(), 3, tmp_path / name, SILENT)
+    assert not shop.command(
+        "recommend", write_csv(tmp_path / "in.csv", rows), "--limit=3", "--out", name
+    )
     expected = [
-        {"user_id": user, "item_id": item["item_id"], "rank": rank, "score": item["score"]}
+        {"user_id": user, "rank": rank} | item
         for user, history in ((second_user, []), ("a", ["tea-0", "tea-1"]))
         for rank, item in enumerate(model.recommend(history=history, limit=3)["items"], 1)
     ]
@@ -30,6 +29,7 @@ def test_a_file_gets_the_lists_that_the_service_gives(shop, tmp_path, name, read
 def test_only_the_latest_thousand_items_count_as_in_the_service(shop, tmp_path):
     rows = [("long", f"filler-{n}", 1_750_000_000 + n) for n in range(1000)]
     shop.write_orders([*shop.rows, ("long", "tea-0", 1_700_000_000), *rows])
-    score_file(shop.train("ease"), shop.orders, Reading(), 1, tmp_path / "out.csv", SILENT)
+    shop.train("ease")
+    assert not shop.command("recommend", shop.orders, "--limit=1", "--out=out.csv")
     first = pyarrow.csv.read_csv(tmp_path / "out.csv").to_pylist()[0]
     assert (first["user_id"], first["score"]) == ("long", 0)

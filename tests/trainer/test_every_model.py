@@ -10,12 +10,10 @@ from easerve.catalogue.edits import Edit
 from easerve.errors import RequestError
 from easerve.settings import Settings
 from tests.shops import Shop, ids
-from trainer.batch import score_file
 from trainer.dataset.loading import load_dataset
 from trainer.models.kinds import KINDS
 from trainer.pipeline import train
-from trainer.progress import SILENT
-from trainer.recipe import ModelName, Reading
+from trainer.recipe import ModelName
 from trainer.tune.training import tune_and_fit
 
 CASES = [
@@ -78,7 +76,9 @@ def test_evaluation_batch_scoring_and_a_request_give_one_list(trained, tmp_path)
     data, fitting = load_dataset(recipe.interactions, recipe.reading), recipe.fitting
     fitted = tune_and_fit(KINDS[fitting.model], data, model.manifest.parameters, fitting)
     (evaluated,) = fitted.pipelines["discover"].run(data.histories.span(slice(0, 1)), 4).items
-    score_file(model, shop.orders, Reading(), 4, tmp_path / "out.parquet", SILENT)
+    assert not shop.command(
+        "recommend", shop.orders, "--limit=4", "--out", tmp_path / "out.parquet"
+    )
     bought = [item for _, item, _ in sorted(shop.rows[:4], key=lambda row: row[2])]
     expected = ids(model.recommend(history=bought, limit=4))
     assert data.listing.ids.take(evaluated).to_pylist() == expected

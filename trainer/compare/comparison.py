@@ -1,13 +1,15 @@
 """Tune, fit and judge several models on one split."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
 from pydantic import BaseModel
 
 from easerve.errors import DataError, SettingsError
 from easerve.recommend.intents import INTENTS, Intent
+from trainer.dataset.baskets import baskets_of
 from trainer.dataset.dataset import Dataset
 from trainer.dataset.loading import load_dataset
 from trainer.evaluate.baselines import baselines
@@ -16,13 +18,16 @@ from trainer.evaluate.next_orders import next_orders, rows_for
 from trainer.evaluate.report import Report, judge
 from trainer.evaluate.splits import (
     Split,
+    completions,
     from_file,
     make_split,
     natural_methods,
     with_share_of_users,
 )
-from trainer.models.kinds import ITEM_KNN, KINDS, ModelKind
+from trainer.models.fitter import pipeline_of
+from trainer.models.kinds import ITEM_KNN, KINDS, TOGETHER, ModelKind
 from trainer.models.parameters import Parameters
+from trainer.models.similar import similar
 from trainer.pool import Pool, open_pool
 from trainer.progress import Progress
 from trainer.recipe import Method, Reading, Solving
@@ -64,6 +69,10 @@ def compare(
             memory_for_rows(solving),
             min_users=int(given.get("min_users", 0)) or None,
         )
+    min_users = int(given.get("min_users", data.default_min_users))
+    if plan.intent == "together":
+        data, kinds = _baskets(data, min_users), [*kinds, TOGETHER]
+        given |= {"min_users": 1}  # which the baskets have seen to
     held_out = plan.held_out or natural_methods(data)[0]
     name = held_out.name if isinstance(held_out, Path) else held_out
     split = _split(data, held_out, plan.intent, reading, solving.seed)
@@ -81,25 +90,43 @@ def compare(
             solving,
             progress,
             pool,
-            intents=(plan.intent,) * kind.second_stage,
+            intents=(plan.intent,) * (kind.second_stage and plan.intent in kind.intents),
         )
         with progress.stage(f"Judging {kind.name}"):
-            report = judge(fitted.pipelines[plan.intent], split, plan.metrics, pool)
+            pipeline = pipeline_of(
+                fitted.scorer, split.train, fitted.parameters, plan.intent, fitted.stages
+            )
+            report = judge(pipeline, split, plan.metrics, pool)
         return Result(parameters=fitted.parameters, **dict(report))
 
     with open_pool(solving.scheduler) as pool:
+        rules = baselines(split.train, plan.intent)
+        if plan.intent == "similar" and (alike := similar(split.train, min_users)):
+            rules["similar"] = pipeline_of(alike, split.train, {}, "similar")
         models = {
             name: Result(parameters={}, **dict(judge(rule, split, plan.metrics, pool)))
-            for name, rule in baselines(split.train, plan.intent).items()
+            for name, rule in rules.items()
         }
         models |= {kind.name: result(kind, pool) for kind in kinds}
     return Comparison(split=name, intent=plan.intent, users=len(split.histories), models=models)
+
+
+def _baskets(data: Dataset, min_users: int) -> Dataset:
+    if baskets := baskets_of(data, min_users):
+        return baskets
+    raise DataError("--intent together needs orders of several items, with an order_id or a time.")
 
 
 def _split(
     data: Dataset, held_out: Path | Method, intent: Intent, reading: Reading, seed: int
 ) -> Split:
     repeats = INTENTS[intent].own_items
+    if isinstance(held_out, Path) and data.is_baskets:
+        later = _baskets(load_dataset(held_out, reading.model_copy(update={"query": None})), 1)
+        items = data.listing.rows_of(later.listing.ids)
+        log = replace(later.log, items=items[later.log.items])
+        log = log.where(log.items >= 0)
+        return completions(data, log, np.flatnonzero(log.lengths > 1), np.random.default_rng(seed))
     if isinstance(held_out, Path):
         return rows_for(from_file(data, held_out, reading, repeats), intent)
     if not repeats:

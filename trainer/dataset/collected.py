@@ -87,7 +87,11 @@ class Collected:
         by_key = np.argsort(np.argsort(first[numbers_by_key >= 0])).astype(np.int32)
         users = np.append(by_key, np.int32(-1))[users]
         ids = np.full(len(people.user_keys) + 1, -1)
-        ids[users[: len(rows.user_ids)]] = np.arange(len(rows.user_ids))
+        # A person with several names goes by their customer id, which is written last.
+        in_files = np.arange(len(rows.user_ids))
+        if rows.addresses:
+            in_files = np.argsort(np.isin(keys[in_files], people.user_keys), kind="stable")
+        ids[users[in_files]] = in_files
         rows = replace(
             rows,
             user_ids=rows.user_ids.take(pa.array(ids[:-1], mask=ids[:-1] < 0)),
@@ -102,6 +106,7 @@ class Collected:
             weights=by_name[numbers],
             times=events["time"].to_numpy(),
             kinds=kind_by_name[numbers],
+            orders=None,
         )
         is_browser = events["from_browser"].to_numpy()
         rows = replace(rows, users=users[rows.users])

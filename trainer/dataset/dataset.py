@@ -10,11 +10,17 @@ import pyarrow as pa
 from easerve.activity.histories import Histories
 from easerve.activity.kinds import FROM_BROWSER, EventKind
 from easerve.activity.rule import histories_from
+from easerve.activity.sales import sales_in
 from easerve.activity.users import People
-from easerve.arrays import Array
+from easerve.arrays import Array, read_only
 from easerve.catalogue.listing import Listing
+from easerve.catalogue.tag_vectors import TagVectors
 from easerve.catalogue.tags import TagColumn
+from easerve.catalogue.titles import NO_TITLES, titles_in
 from easerve.clock import newest
+from easerve.recommend.choices import Choices
+from easerve.recommend.pipeline import Items
+from trainer.dataset.stopped import stopped
 from trainer.read.interactions import Clock
 from trainer.read.tally import Tally
 
@@ -39,6 +45,14 @@ class Dataset:
     served: Histories | None = None  # the whole log, where `log` has only a share of it
     left_out: Array = field(default_factory=lambda: np.empty(0, np.int32))  # excluded unasked
     unlisted: Array | None = None  # the interactions' items that the items file lacks
+    titles: Array = field(default_factory=lambda: NO_TITLES)
+    tag_vectors: TagVectors | None = None
+    drops_stopped: bool = False  # there is no items file to say what is still for sale
+    included: Array = field(
+        default_factory=lambda: np.empty(0, np.int32)
+    )  # whatever they look like
+    orders: tuple[Histories, Histories] | None = None  # those with a number, and the other events
+    is_baskets: bool = False  # each "user" is one order
 
     @property
     def item_count(self) -> int:
@@ -102,7 +116,34 @@ class Dataset:
         times = (
             self.log.times[self.log.kinds < FROM_BROWSER] if self.buyers.any() else self.log.times
         )
-        return newest(times) if self.clock == "timestamp" else 0
+        return newest(times) if self.clock == "timestamp" and len(times) else 0
+
+    @cached_property
+    def stopped(self) -> Array:
+        """Marks the available items that no longer sell."""
+        if not self.drops_stopped or self.clock != "timestamp":
+            return np.zeros(self.item_count, bool)
+        by_shop = bool(self.buyers.any())
+        sales = sales_in(self.log, self.item_count, self.target.value, self.end, by_shop)
+        takers = np.bincount(
+            self.histories.items[self.takes(self.histories)], minlength=self.item_count
+        )
+        marked = (
+            stopped(sales, np.minimum(takers, self.buyers), self.ages, self.end) & self.available
+        )
+        marked[self.included] = False
+        return marked
+
+    @cached_property
+    def on_offer(self) -> Array:
+        return self.available & ~self.stopped
+
+    @cached_property
+    def items(self) -> Items:
+        """As the service will have them, once a model of this data is published."""
+        every = read_only(np.arange(self.item_count, dtype=np.int32))
+        tags = self.tag_vectors or TagVectors.of(self.tags, self.item_count)
+        return Items(Choices.of(self.on_offer, self.popularity), self.titles, tags, every)
 
     def with_events(self, kept: Callable[[Histories], Array]) -> "Dataset":
         served = self.served and self.served.where(kept(self.served))
@@ -112,7 +153,15 @@ class Dataset:
         self, listing: Listing, available: Array, tags: list[TagColumn]
     ) -> "Dataset":
         usable = [column for column in tags if column.matrix.nnz]
-        changed = replace(self, listing=listing, available=available, tags=usable, all_tags=tags)
+        changed = replace(
+            self,
+            listing=listing,
+            available=available,
+            tags=usable,
+            all_tags=tags,
+            titles=titles_in(listing.items),
+            tag_vectors=TagVectors.of(usable, len(listing)),
+        )
         # The log is the same, so these are not worked out again.
         vars(changed).update(histories=self.histories, item_users=self.item_users)
         return changed
@@ -154,7 +203,7 @@ class Dataset:
         Counted in rows, an age suits a busy shop and a quiet one, and survives a few wild dates.
         """
         marks = np.sort(self.log.times[:: 1 + len(self.log.times) // 2**14])
-        return (1 - np.searchsorted(marks, times, "right") / len(marks)).astype(np.float32)
+        return (1 - np.searchsorted(marks, times, "right") / max(1, len(marks))).astype(np.float32)
 
     def recent_likes(self, half_life: float, votes: Array) -> Array:
         """Each item's votes, each counting half for every `half_life` of its age."""

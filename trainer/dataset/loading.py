@@ -16,6 +16,7 @@ from easerve.catalogue.edits import after_load
 from easerve.catalogue.listing import Listing
 from easerve.catalogue.tags import tag_columns
 from easerve.errors import DataError
+from trainer.dataset.baskets import named_orders
 from trainer.dataset.browsers import with_browsers
 from trainer.dataset.collected import Collected
 from trainer.dataset.copies import without_copies
@@ -67,27 +68,29 @@ def load_dataset(
         pa.concat_arrays([named, pa.array(added, pa.string())])
     )
     numbers = listing.rows_of(named)
-    if item_tallies and len(numbers) and not listing.listed[numbers].any():
+    if item_tallies and location and len(numbers) and not listing.listed[numbers].any():
         raise DataError(
             f"No item id in the interactions (such as {named[0].as_py()!r}) is in "
             f"{item_tallies[0].source} (such as {in_file.ids[0].as_py()!r}). "
             "Both must use the same ids."
         )
-    log = rows.log(numbers)
+    log, orders = rows.log(numbers), named_orders(rows, numbers)
     if posted and len(posted.items):
-        log = joined_logs(log, without_copies(posted.log(numbers[len(rows.item_ids) :]), log))
+        more = without_copies(posted.log(numbers[len(rows.item_ids) :]), log)
+        log, orders = joined_logs(log, more), orders and (orders[0], joined_logs(orders[1], more))
     excluded, left_out = _excluded(listing, log, rows, reading, sold["item_id"], added)
     log, served = _without(log, excluded), None
     if browsers and len(browsers.items):
         theirs = browsers.log(listing.rows_of(browsers.item_ids))
         theirs = without_copies(theirs.where(theirs.items >= 0), log)
         log, served = with_browsers(log, _without(theirs, excluded))
-    if not len(log.items):
+    if not len(log.items) and (location or not item_tallies):
         raise DataError(
-            "There is nothing to train on. Name a file, or post events with the key. A token's "
-            "events count only for items that the shop has named, and no erased user's count."
+            "There is nothing to train on. Name a file or --items, or post events with the key. "
+            "A token's events count only for items that the shop has named, and no erased user's."
         )
 
+    included = listing.rows_of(pa.array(reading.include_item + added, pa.string()))
     data = Dataset(
         user_ids=rows.user_ids,
         listing=listing,
@@ -101,6 +104,9 @@ def load_dataset(
         tallies=rows.tallies + item_tallies,
         people=people,
         served=served,
+        orders=orders,
+        drops_stopped=in_file is NO_FILE,
+        included=included[included >= 0],
         unlisted=np.unique(numbers[~listing.listed[numbers]]) if item_tallies else None,
     )
     # What only orders tell is shown once enough buyers have told it.

@@ -23,6 +23,12 @@ def summary(data: Dataset, min_users: int) -> Iterator[str]:
         )
     if unavailable := (~data.available).sum():
         yield f"{unavailable:,} items are unlisted, drafts, out of stock or left out."
+    if len(stopped := np.flatnonzero(data.stopped)):
+        example = data.listing.ids[stopped[data.item_users[stopped].argmax()]].as_py()
+        yield (
+            f"{len(stopped):,} items have stopped selling, and are not offered until they sell "
+            f"again. To keep one: --include-item={shlex.quote(example)}"
+        )
     for column in data.tags:
         yield f"Tags from {column.name} ({column.role}): {column.matrix.shape[0]:,}"
     if rare := ((data.buyers > 0) & (data.buyers < min_users)).sum():

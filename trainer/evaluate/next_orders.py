@@ -21,6 +21,7 @@ from trainer.evaluate.splits import (
     LATEST_SHARE,
     Split,
     at_random,
+    basket_split,
     check_method,
     sample,
 )
@@ -33,6 +34,8 @@ MOST_ENTRIES = 3_000_000  # in the rows' histories
 def next_orders(data: Dataset, method: Method, seed: int, most: int) -> Split:
     """With `time`, each history is moved along the clock, so that it is asked at `data.end`."""
     check_method(data, method)
+    if data.is_baskets:
+        return basket_split(data, method, seed, most)
     random, log = np.random.default_rng(seed), data.whole_log
     is_label = data.takes(log)
     if data.buyers.any():  # anyone can forge the others

@@ -7,7 +7,7 @@ import numpy as np
 
 from easerve.activity.histories import Histories
 from easerve.activity.rule import histories_from
-from easerve.arrays import Array, offsets_of, places_in
+from easerve.arrays import Array, places_in
 from easerve.errors import SettingsError
 from trainer.dataset.dataset import Dataset
 from trainer.dataset.matching import matched
@@ -17,6 +17,7 @@ from trainer.recipe import Method, Reading
 HELD_OUT_SHARE = 0.2  # of a user's likes
 LATEST_SHARE = 0.1  # of all rows
 UNSEEN_SHARE = 0.1  # of users
+MOST_GIVEN = 3  # of an order's items
 FEWEST_USERS = 100  # that a validation can tell anything from
 
 
@@ -51,10 +52,7 @@ def from_file(train: Dataset, test: Path, reading: Reading, with_repeats: bool =
     items = np.where(items < 0, train.item_count + np.arange(len(items)), items).astype(np.int32)
     log = rows.log(items)
     users = places_in(train.user_ids, rows.user_ids)
-    known = train.log.take(users[users >= 0])
-    lengths = np.zeros(len(users), np.int64)
-    lengths[users >= 0] = known.lengths
-    histories = histories_from(known.entries(slice(None), offsets_of(lengths)))
+    histories = histories_from(train.log.take_or_none(users))
     later = histories_from(log)
     if not with_repeats:
         return _judged(train, users, histories, later)
@@ -66,6 +64,8 @@ def from_file(train: Dataset, test: Path, reading: Reading, with_repeats: bool =
 def natural_methods(data: Dataset) -> list[Method]:
     """The splits that the data allows, the most like real use first."""
     methods: list[Method] = ["time", "last", "random"]
+    if data.is_baskets:
+        return ["time", "random"] if data.clock else ["random"]
     return methods[("timestamp", "position", None).index(data.clock) :]
 
 
@@ -78,6 +78,8 @@ def check_method(data: Dataset, method: Method) -> None:
 def make_split(data: Dataset, method: Method, seed: int, most_users: int | None = None) -> Split:
     """With `most_users`, only a sample is judged, and the others keep what they can."""
     check_method(data, method)
+    if data.is_baskets:
+        return basket_split(data, method, seed, most_users)
     random, log = np.random.default_rng(seed), data.log
     judged = np.ones(len(log), bool)
     if method == "unseen-users":
@@ -105,6 +107,30 @@ def make_split(data: Dataset, method: Method, seed: int, most_users: int | None 
     return split.of(sample(split.histories.lengths > 0, most_users, random))
 
 
+def basket_split(data: Dataset, method: Method, seed: int, most: int | None) -> Split:
+    """Whole orders are held out. Each is asked with a few of its items, for the others."""
+    random, log = np.random.default_rng(seed), data.log
+    share = LATEST_SHARE * (1 if np.count_nonzero(log.lengths > 1) > 5000 else 2.5)
+    rows = np.flatnonzero(log.lengths)
+    order = log.times[log.offsets[rows]] if method == "time" else random.random(len(rows))
+    is_held = np.zeros(len(log), bool)
+    is_held[rows[order > np.quantile(order, 1 - share)]] = True
+    train = replace(data, log=log.where(~is_held[log.owners]))
+    asked = np.flatnonzero(sample(is_held & (log.lengths > 1), most, random))
+    # A few orders are each asked several times, with other items, to lessen the noise.
+    times = np.clip(min(most or 0, 6000) // max(1, len(asked)), 1, 3)
+    return completions(
+        train, log, np.repeat(asked, np.minimum(log.lengths[asked] - 1, times)), random
+    )
+
+
+def completions(train: Dataset, log: Histories, rows: Array, random: np.random.Generator) -> Split:
+    baskets = log.take(rows)
+    counts = np.minimum(random.integers(1, MOST_GIVEN + 1, len(rows)), baskets.lengths - 1)
+    given = _places_at_random(baskets, random) < counts[baskets.owners]
+    return Split(train, rows, baskets.where(given), baskets.where(~given))
+
+
 def with_share_of_users(split: Split, share: float, seed: int) -> Split:
     """Fewer users to learn from. The judged ones keep their histories."""
     log = split.train.log
@@ -121,9 +147,13 @@ def sample(among: Array, most: int | None, random: np.random.Generator) -> Array
 
 def at_random(likes: Histories, share: float, random: np.random.Generator) -> Array:
     """That share of each user's entries, and at least one."""
+    counts = np.maximum(1, np.round(share * likes.lengths))
+    return _places_at_random(likes, random) < counts[likes.owners]
+
+
+def _places_at_random(likes: Histories, random: np.random.Generator) -> Array:
     owners = likes.owners
-    shuffled = np.argsort(owners + random.random(len(owners)))
-    return shuffled - likes.offsets[owners] < np.maximum(1, np.round(share * likes.lengths))[owners]
+    return np.argsort(owners + random.random(len(owners))) - likes.offsets[owners]
 
 
 def _judged(train: Dataset, users: Array, histories: Histories, later: Histories) -> Split:

@@ -3,7 +3,6 @@
 import sys
 
 from easerve.cli import REJECTED_STATUS
-from easerve.errors import SettingsError
 from easerve.processes import child
 from easerve.registry.registry import Registry
 from easerve.settings import Settings
@@ -24,12 +23,10 @@ def train_first(settings: Settings) -> None:
     for source in map(Source, filter(None, (interactions, items, inventory))):
         if not source.is_url:
             files_of(source)
-    if items and not interactions:
-        raise SettingsError("EASERVE_ITEMS is set, so EASERVE_INTERACTIONS must be too.")
     has_model = Registry(settings).current() is not None
     with Database(settings) as database:
         recipes = recorded_recipes(database).values()
-        if not interactions:
+        if not interactions and not items:
             if not has_model and not recipes:
                 _run(settings, "train-sample")
             return
@@ -39,7 +36,7 @@ def train_first(settings: Settings) -> None:
         trained = [done, *trained[-1:]] if done else trained
         is_done = has_model and [interactions, items] in trained
         named = [f"--{n}={v}" for n, v in (("items", items), ("inventory", inventory)) if v]
-        if not is_done and not _run(settings, "train", interactions, *named):
+        if not is_done and not _run(settings, "train", *filter(None, [interactions]), *named):
             # Ending here would restart the container, and leave nowhere to run that command.
             print(
                 "The worker goes on. Run `easerve train` beside it, with what is needed.",

@@ -9,6 +9,8 @@ W_u falls with a history's length (`user_norm`), and W_t with a tag's size (`tag
 number of an item's tags (`item_norm`). Both average 1, so that changing them does not shift the
 best ridge. F says what follows what, and r is recent over all-time popularity. The pipeline adds
 `history_decay`. With every parameter but `l2` at 0, this is EASE.
+
+For `together` the rows of X are orders, and the oldest weighs 2^−fade of the newest.
 """
 
 import numpy as np
@@ -29,9 +31,8 @@ def auto(inputs: Inputs, parameters: Parameters) -> Scorer:
         return parameters.get(name, 0)  # a term that the data cannot have is left out
 
     data, items = inputs.data, inputs.items
-    users = inputs.once(
-        ("users", value("user_norm")), lambda: _user_rows(inputs, value("user_norm"))
-    )
+    user_form = value("user_norm"), value("fade")
+    users = inputs.once(("users", *user_form), lambda: _user_rows(inputs, *user_form))
     parts = {users: 1.0}
     if value("tag_weight"):
         columns = [parameters.get(column_parameter(column.name), 1) for column in data.tags]
@@ -67,10 +68,12 @@ def _trend(data: Dataset, half_life: float) -> Array:
     return (recent + 1) / (data.item_users * recent.sum() / max(1, data.item_users.sum()) + 1)
 
 
-def _user_rows(inputs: Inputs, user_norm: float) -> Rows:
+def _user_rows(inputs: Inputs, user_norm: float, fade: float) -> Rows:
     likes = inputs.likes()
     lengths = likes.lengths
     weights = np.repeat(np.maximum(lengths, 1).astype(np.float32) ** -user_norm, lengths)
+    if fade:
+        weights *= np.exp2(-fade * inputs.data.ages(likes.times))
     return inputs.user_rows(likes, weights / weights.mean() if len(weights) else 1)
 
 

@@ -1,8 +1,5 @@
 """Fit any kind of model to one data set."""
 
-import numpy as np
-
-from easerve.recommend.choices import Choices
 from easerve.recommend.intents import INTENTS, Intent
 from easerve.recommend.pipeline import Pipeline
 from easerve.recommend.second_stage.stages import Stages
@@ -41,7 +38,8 @@ def pipeline_of(
     stages: Stages | None = None,
 ) -> Pipeline:
     """The one that the service would build from this model once it is published."""
-    choices = Choices.of(data.available, data.popularity)
-    every = np.arange(data.item_count, dtype=np.int32)
-    stage = stages.for_intent(intent, scorer, every) if stages else None
-    return Pipeline(scorer, choices, parameters.get("history_decay", 0), INTENTS[intent], stage)
+    items, stage = data.items, None
+    if stages and items.tags and items.stand_ins is not None:
+        stage = stages.for_intent(intent, scorer, items.tags, items.stand_ins)
+    decay = 0 if INTENTS[intent].about_items else parameters.get("history_decay", 0)
+    return Pipeline(scorer, items, decay, INTENTS[intent], stage)

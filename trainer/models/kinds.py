@@ -1,13 +1,14 @@
 """One description for each kind of model. Nothing else in the trainer knows a kind by its name."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
 from easerve.arrays import Array
 from easerve.errors import DataError, SettingsError
+from easerve.recommend.intents import Intent
 from easerve.scoring.scorer import Scorer
 from trainer.dataset.dataset import Dataset
 from trainer.models import papers
@@ -34,6 +35,7 @@ class ModelKind:
     solves: bool = False  # each history on request, so that few users can be judged
     refined: bool = False  # worth a longer fit, and some last trials with the final solver
     second_stage: bool = False  # trees may order its candidates
+    intents: tuple[Intent, ...] = ("discover", "next", "again", "popular")  # that it answers
     plain: "ModelKind | None" = None  # what it becomes with its other parameters at 0
 
     def grids_for(self, data: Dataset) -> dict[str, ParameterGrid]:
@@ -67,7 +69,7 @@ class ModelKind:
                 f"{self.name} needs tags. Add --items with a column of categories or text, "
                 "or use --model ease."
             )
-        if data.item_users.max() < min_users and (self.tags == "unused" or not data.tags):
+        if data.item_users.max(initial=0) < min_users and (self.tags == "unused" or not data.tags):
             return DataError(
                 f"No item has {min_users} users, so there is nothing to learn. "
                 "Add data, or --set min_users=1 if anyone may see what a single user bought."
@@ -147,6 +149,20 @@ AUTO = ModelKind(
     refined=True,
     second_stage=True,
     plain=EASE,
+)
+TOGETHER = replace(
+    AUTO,
+    name="together",
+    parameters={name: grid for name, grid in AUTO.parameters.items() if grid.needs != "order"}
+    | {
+        "fade": ParameterGrid((0, 1, 2, 4, 8), 0, "timestamps"),
+        # Tags make an item's rivals its neighbours, so they have to earn their weight.
+        "tag_weight": ParameterGrid((0, 0.1, 0.4, 1, 2, 4), 0, "tags"),
+        "novelty": ParameterGrid(_EXPONENTS, 0, refits=False, domain="any"),
+    },
+    weighs_columns=False,
+    refined=False,
+    intents=("together",),
 )
 KINDS = {k.name: k for k in (POPULARITY, ITEM_KNN, AUTO, EASE, CEASE, ADD_EASE, LREC, LREC_SQUARED)}
 

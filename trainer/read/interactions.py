@@ -51,6 +51,7 @@ class Interactions:
     item_names: pa.Array | None = None  # beside each of `item_ids`, or empty
     title_buyers: Array | None = None  # how many users' lines had each title
     addresses: pa.Table | None = None  # a customer's `id`, and an e-mail `address` of theirs
+    orders: Array | None = None  # a number for each row's order or session, or -1
 
     def where(self, kept: Array) -> "Interactions":
         """These rows, and only the items that they name."""
@@ -58,6 +59,7 @@ class Interactions:
             return self
         used, items = np.unique(self.items[kept], return_inverse=True)
         columns: dict[str, Any] = {name: getattr(self, name)[kept] for name in _BY_ROW}
+        columns["orders"] = None if self.orders is None else self.orders[kept]
         return replace(
             self, item_ids=self.item_ids.take(used), items=items.astype(np.int32), **columns
         )
@@ -135,7 +137,10 @@ def read_interactions(
         )
         tally.notes.append(f"The dates run from {first} to {last}.")
     described, buyers = _described(rows, present, users, items, times, len(item_ids), reading)
-    addresses = None
+    addresses = orders = None
+    if rows.orders:
+        names, orders = rows.orders.finish(present)
+        orders -= names[:1].to_pylist() == [""]
     if rows.addresses:
         pairs = pa.concat_tables(rows.addresses).group_by(["id", "address"]).aggregate([])
         addresses = pairs.set_column(0, "id", as_ids(pairs["id"].combine_chunks(), label))
@@ -153,6 +158,7 @@ def read_interactions(
         item_names,
         buyers,
         addresses,
+        orders,
     )
 
 

@@ -12,6 +12,8 @@ from trainer.read.formats.table import BATCH_ROWS, Batch
 
 # The first of these that a row has is its user.
 USER_ROLES = ("user_id", "email", "billing_email", "session_id", "order_id")
+BASKET_ROLES = ("order_id", "session_id")
+GUEST = "^(order|session):"  # how the id of a user without any name of their own starts
 _ORDER_LEVEL = (*USER_ROLES, "timestamp", "status", "cancelled")
 _NOBODY = pa.array(["", "guest", "anonymous", "null", "none", "nan", "n/a", "#n/a", "\\n"])
 
@@ -51,6 +53,13 @@ def users_of(cells: pa.RecordBatch) -> pa.Array:
             values = pc.binary_join_element_wise(role.removesuffix("_id"), values, ":")
         options.append(pc.if_else(nobody, None, values))
     return pc.coalesce(*options, "")
+
+
+def orders_of(cells: pa.RecordBatch) -> pa.Array:
+    """The order, else the session. Empty if neither."""
+    named = [cell.text(cells[role]) for role in BASKET_ROLES if role in cells.column_names]
+    options = [pc.if_else(pc.equal(values, ""), None, values) for values in named]
+    return pc.coalesce(*options, "") if options else pa.repeat("", len(cells))
 
 
 def addresses_of(cells: pa.RecordBatch) -> pa.Table | None:

@@ -15,7 +15,7 @@ from trainer.read import cells as cell
 from trainer.read.events import EventNames
 from trainer.read.formats.table import Batch, Table
 from trainer.read.ids import Numbering, coded
-from trainer.read.orders import addresses_of, filled, is_nobody, users_of
+from trainer.read.orders import BASKET_ROLES, addresses_of, filled, is_nobody, orders_of, users_of
 from trainer.read.roles import listing
 from trainer.read.tally import Tally
 from trainer.read.times import Times
@@ -36,6 +36,7 @@ class Rows:
     ) -> None:
         """`roles` are those of all the tables together."""
         self.users, self.items = Numbering(), Numbering()
+        self.orders = Numbering() if roles & set(BASKET_ROLES) else None
         self.described = {role: Numbering() for role in describing if role in roles}
         self.events = EventNames(reading.event_weights())
         self.addresses: list[pa.Table] = []
@@ -95,6 +96,8 @@ class Rows:
             users, items = users.filter(kept), items.filter(kept)
         self.users.add(users)
         self.items.add(items)
+        if self.orders:
+            self.orders.add(coded(orders_of(cells)))
         if pairs := addresses_of(batch.cells):
             self.addresses.append(pairs)
         self.counts[-1] += len(lines)

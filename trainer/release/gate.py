@@ -23,6 +23,7 @@ SMALLEST_OVERLAP = 0.5  # of its likes, that are of items which the candidate ha
 LEAST_POPULARITY_LIKENESS = 0.3
 LEAST_NEIGHBOUR_LIKENESS = 0.2
 SMALLEST_QUALITY = 0.7
+FEWEST_LIKES = 50  # in the live model. With fewer, as in a shop's first days, any data passes.
 PROBES, COMPARED_ITEMS, SAMPLED_LIKES = 100, 2000, 2_000_000
 
 
@@ -56,7 +57,7 @@ def _size(candidate: Version, live: Version) -> Iterator[str]:
         int(version.buyers.sum()) if live.buyers.any() else version.manifest.counts["interactions"]
         for version in (candidate, live)
     )
-    if new < SMALLEST_SHARE * old:
+    if new < SMALLEST_SHARE * old and old >= FEWEST_LIKES:
         yield f"The data shrank from {old:,} likes to {new:,}."
     newest, before = candidate.manifest.newest_interaction, live.manifest.newest_interaction
     if newest and before and (days := (before - newest) / 86400) > MOST_DAYS_LOST:
@@ -67,6 +68,8 @@ def _likeness(candidate: Version, live: Version) -> Iterator[str]:
     new, old = _likes(candidate), _likes(live)
     places = candidate.listing.rows_of(live.listing.ids)
     old_counts = old.sum(0)
+    if old_counts.sum() < FEWEST_LIKES:
+        return
     new_counts = np.where(places >= 0, new.sum(0)[places], 0)
     if (overlap := old_counts[new_counts > 0].sum() / max(1, old_counts.sum())) < SMALLEST_OVERLAP:
         yield f"Only {overlap:.0%} of the live model's likes are of items in the new data."

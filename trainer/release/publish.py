@@ -1,19 +1,21 @@
 """Assemble a model version and make it the current one."""
 
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from typing import NamedTuple
 
 from easerve.activity.habits import shortened
 from easerve.catalogue.tag_index import TagIndex
 from easerve.errors import CancelledError, EaserveError, RejectedError
+from easerve.recommend.intents import MAIN
 from easerve.registry.erasure import scrub
 from easerve.registry.manifest import Manifest
 from easerve.registry.registry import Registry, version_name
 from easerve.registry.releases import Releases
 from easerve.registry.upgrade import origin_of
-from easerve.registry.version import MAIN, Version
+from easerve.registry.version import Version
+from easerve.scoring.scorer import Scorer
 from easerve.state.database import Database
 from easerve.state.decisions import Attempt
 from easerve.state.jobs import Job
@@ -32,9 +34,21 @@ class Run(NamedTuple):
     items_by_hand: bool = False  # its items file is the one that `easerve items load` named
 
 
+class Fits(NamedTuple):
+    main: Fitted
+    together: Fitted | None
+    similar: Scorer | None
+
+
 def assemble(
-    recipe: Recipe, data: Dataset, fitted: Fitted, collected: Collected, searched_on: int | None
+    recipe: Recipe, data: Dataset, fits: Fits, collected: Collected, searched_on: int | None
 ) -> Version:
+    (fitted, together, similar), listing = fits, data.listing
+    scorers = {MAIN: fitted.scorer} | ({"similar": similar} if similar else {})
+    stages, reports = fitted.stages, fitted.intents
+    if together:
+        scorers["together"] = together.scorer
+        stages, reports = stages | together.stages, reports | together.intents
     now = datetime.now(UTC)
     manifest = Manifest(
         version=version_name(now),
@@ -58,21 +72,26 @@ def assemble(
         parameters=fitted.parameters,
         metrics=fitted.tuning.metrics if fitted.tuning else {},
         tuning=fitted.tuning.model_dump(mode="json") if fitted.tuning else None,
-        intents={name: report.model_dump(mode="json") for name, report in fitted.intents.items()},
+        intents={name: report.model_dump(mode="json") for name, report in reports.items()},
+        together=together.tuning.model_dump(mode="json") if together and together.tuning else None,
     )
+    # A new item is a mix of liked ones, unless there are too few likes for that.
+    resembled = data.popularity + 1e-6 * (data.item_users.sum() < data.item_count)
     assert data.people
+    assert data.items.tags
     people, users = data.people
     return Version(
         manifest,
-        {MAIN: fitted.scorer},
-        data.listing,
+        scorers,
+        replace(listing, offered=listing.offered & ~data.stopped),
         data.popularity,
         data.buyers,
         data.excluded,
-        TagIndex.of(data.all_tags, data.popularity * (data.listing.listed | data.listing.offered)),
+        TagIndex.of(data.all_tags, resembled * (listing.listed | listing.offered)),
+        data.items.tags,
         shortened(data.whole_log).take(users),
         people,
-        fitted.stages,
+        stages,
     )
 
 

@@ -8,10 +8,8 @@ import numpy as np
 from easerve.arrays import Array, spans
 from easerve.clock import UNDATED
 from easerve.recommend.pipeline import Pipeline
-from easerve.recommend.second_stage.facts import ItemFacts
-from easerve.recommend.second_stage.features import features_of
+from easerve.recommend.second_stage.features import Knowledge, features_of
 from easerve.recommend.second_stage.stage import SecondStage
-from easerve.scoring.scorer import Matrix
 from easerve.threads import in_threads
 from trainer.evaluate.splits import Split
 
@@ -37,13 +35,11 @@ def joined(parts: list[Examples]) -> Examples:
 def examples_of(
     pipeline: Pipeline,
     stage: SecondStage,
-    matrix: Matrix,
-    facts: ItemFacts,
+    known: Knowledge,
     split: Split,
     seed: int,
 ) -> Examples:
     """Only rows with a hit among their candidates, since the others say nothing of the order."""
-    every = np.arange(split.train.item_count, dtype=np.int32)
 
     def examples(rows: slice) -> Examples:
         random = np.random.default_rng((seed, rows.start))
@@ -54,7 +50,7 @@ def examples_of(
             weighed = replace(weighed, made_from=replace(log, times=times))
         scores = pipeline.scorer.score(weighed)
         habits, candidates, guesses = stage.first_guess(
-            weighed, scores, pipeline.choices, split.now
+            weighed, scores, pipeline.items.available, split.now
         )
         owners = np.repeat(np.arange(len(weighed)), np.diff(candidates.offsets))
         labels = held_out.holds(owners, candidates.items)
@@ -69,7 +65,7 @@ def examples_of(
         chances *= (wanted / np.maximum(np.bincount(owners, chances, len(hits)), 1e-9))[owners]
         chances = np.where(labels & is_open, 1, np.minimum(chances, 1))
         kept = random.random(len(owners)) < chances
-        features = features_of(weighed, habits, candidates, matrix, facts, every)[:, kept]
+        features = features_of(weighed, habits, candidates, known)[:, kept]
         owners = owners[kept]
         gains = (labels[kept] / np.sqrt(held_out.lengths[owners])).astype(np.float32)
         is_first, priors = (

@@ -1,19 +1,17 @@
 """Work out what the second stage knows of the items and of the shop."""
 
 import numpy as np
-from scipy import sparse
 
 from easerve.activity.habits import Habit, habits_of
 from easerve.activity.histories import Histories
 from easerve.activity.kinds import FROM_BROWSER
-from easerve.arrays import Array, offsets_of, spans
-from easerve.recommend.second_stage.facts import Fact, ItemFacts
+from easerve.arrays import Array, read_only, spans
+from easerve.recommend.second_stage.facts import Fact
 from easerve.recommend.second_stage.stage import Taking
 from easerve.threads import in_threads
 from trainer.dataset.dataset import Dataset
 
 HALF_LIVES = {Fact.TAKES_NOW: 0.01, Fact.TAKES_LATELY: 0.05, Fact.TAKES_THIS_SEASON: 0.25}
-MOST_TAGS = 12  # of an item: the rarest
 DOUBT = 10  # an item's rates start from the shop's, as if that many users had shown them
 
 
@@ -24,7 +22,8 @@ def taking_of(data: Dataset) -> Taking:
     return Taking(target=data.target.value, ordered=data.clock is not None, repeat_share=share)
 
 
-def facts_of(data: Dataset, tags: tuple[Array, Array, Array]) -> ItemFacts:
+def facts_of(data: Dataset) -> Array:
+    """A row of `Fact`s for each item."""
     table = np.zeros((data.item_count, len(Fact)), np.float32)
     log = data.log.where(data.takes(data.log))
     shares = np.where(log.kinds < FROM_BROWSER, np.float32(1), np.float32(data.browser_share))
@@ -40,24 +39,7 @@ def facts_of(data: Dataset, tags: tuple[Array, Array, Array]) -> ItemFacts:
         table[:, Fact.REPEAT_SHARE] = _rates(repeats, takes)
         table[:, Fact.REPEAT_CHANCE] = _rates(repeats, chances)
         table[:, Fact.USUAL_DAYS] = np.expm1(_rates(gaps, timed, doubt=2))
-    return ItemFacts(table, *tags)
-
-
-def tag_vectors(data: Dataset) -> tuple[Array, Array, Array]:
-    """Tags are numbered in 16 bits. Past that some share a number, which only adds some noise."""
-    none = sparse.csr_array((0, data.item_count), dtype=np.float32)
-    members = sparse.vstack([none, *(column.matrix for column in data.tags)], "csr")
-    sizes = np.diff(members.indptr)
-    order = np.argsort(sizes, kind="stable")
-    by_item = members[order].tocsc()  # each item's tags, the rarest first
-    lengths = np.diff(by_item.indptr)
-    owners = np.repeat(np.arange(data.item_count), lengths)
-    kept = np.arange(len(owners)) - by_item.indptr[owners] < MOST_TAGS
-    tags, owners = by_item.indices[kept], owners[kept]
-    values = np.log1p(data.item_count / sizes[order])[tags]
-    values /= np.sqrt(np.bincount(owners, values**2))[owners]
-    offsets = offsets_of(np.minimum(lengths, MOST_TAGS))
-    return offsets, tags.astype(np.uint16), values.astype(np.float32)
+    return read_only(table)
 
 
 def _add_ages(table: Array, log: Histories, ages: Array | None, shares: Array) -> None:

@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from easerve.arrays import Array
 from easerve.recommend.intents import INTENTS, Intent
 from easerve.recommend.pipeline import Pipeline
+from easerve.recommend.second_stage.features import Knowledge
 from easerve.recommend.second_stage.stage import SecondStage
 from easerve.recommend.second_stage.stages import Stages
 from easerve.recommend.second_stage.trees import Trees
@@ -24,7 +25,7 @@ from trainer.models.parameters import Parameters
 from trainer.pool import Pool
 from trainer.recipe import Method
 from trainer.second_stage.examples import Examples, examples_of, joined
-from trainer.second_stage.facts import facts_of, tag_vectors, taking_of
+from trainer.second_stage.facts import facts_of, taking_of
 
 METRIC, LENGTH = "ndcg@10", 10
 MOST_ROWS = 30_000  # that the trees learn from
@@ -65,7 +66,7 @@ class Learner:
 
     def learn(self, data: Dataset, intents: Sequence[Intent], with_trees: bool) -> Learning:
         stages = Stages(taking_of(data))
-        cuts = self._cuts(data, with_trees)
+        cuts = self._cuts(data, INTENTS[intents[0]].scorer, with_trees)
         if not (found := next(cuts, None)):
             return Learning(stages, {})
         method, first = found
@@ -78,7 +79,7 @@ class Learner:
                 if question.own_items and has_repeats:
                     sources[intent] = "next"
                 elif question.personal and question.new_items:
-                    sources[intent] = "discover"
+                    sources[intent] = "discover" if question.own_items else intent
             examples = {source: [] for source in sources.values()}
             cut: _Cut | None = first
             while cut:
@@ -107,14 +108,14 @@ class Learner:
             reports[intent] = report
         return Learning(stages, reports)
 
-    def _cuts(self, data: Dataset, with_trees: bool) -> Iterator[tuple[Method, _Cut]]:
+    def _cuts(self, data: Dataset, name: str, with_trees: bool) -> Iterator[tuple[Method, _Cut]]:
         """The latest first. Each has an S, and facts, from before it."""
-        tags, rows = tag_vectors(data) if with_trees else None, 0
+        rows = 0
         most, methods = (
             self.most_rows if with_trees else min(self.most_rows, MOST_JUDGED),
             natural_methods(data),
         )
-        for number in range(MOST_CUTS):
+        for number in range(MOST_CUTS if len(data.log.items) else 0):
             splits = ((m, next_orders(data, m, self.seed + number, most)) for m in methods)
             method, split = next(
                 (pair for pair in splits if len(pair[1].histories) >= FEWEST_USERS), (None, None)
@@ -122,7 +123,7 @@ class Learner:
             if not (method and split and (scorer := self.fit(split.train))):
                 return
             data, methods, rows = split.train, [method], rows + len(split.histories)
-            stages = Stages(taking_of(data), facts=tags and facts_of(data, tags))
+            stages = Stages(taking_of(data), facts={name: facts_of(data)} if with_trees else {})
             yield method, _Cut(split, scorer, stages)
             if rows >= ENOUGH_ROWS:
                 return
@@ -131,12 +132,14 @@ class Learner:
         return pipeline_of(cut.scorer, cut.split.train, self.parameters, intent, cut.stages)
 
     def _examples(self, cut: _Cut, intent: Intent) -> list[Examples]:
-        split, stage = rows_for(cut.split, intent), SecondStage(INTENTS[intent], cut.stages.taking)
-        assert cut.stages.facts
-        pipeline, matrix = self._pipeline(cut, intent), cast(Matrix, cut.scorer)
-        if not len(split.histories):
+        if not len((split := rows_for(cut.split, intent)).histories):
             return []
-        return [examples_of(pipeline, stage, matrix, cut.stages.facts, split, self.seed)]
+        question, (_, _, tags, every) = INTENTS[intent], split.train.items
+        assert tags
+        assert every is not None
+        known = Knowledge(cast(Matrix, cut.scorer), cut.stages.facts[question.scorer], tags, every)
+        stage = SecondStage(question, cut.stages.taking)
+        return [examples_of(self._pipeline(cut, intent), stage, known, split, self.seed)]
 
     def _compared(
         self, cut: _Cut, intent: Intent, source: Intent, training: "_Training", method: Method

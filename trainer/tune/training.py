@@ -15,7 +15,7 @@ from trainer.models.parameters import Parameters
 from trainer.pool import Pool, local
 from trainer.progress import SILENT, Progress
 from trainer.recipe import Solving, named_numbers
-from trainer.second_stage.facts import facts_of, tag_vectors, taking_of
+from trainer.second_stage.facts import facts_of, taking_of
 from trainer.second_stage.learning import MOST_ROWS, IntentReport, Learner
 from trainer.solvers.weights import compacted
 from trainer.tune.plan import Planner
@@ -52,9 +52,9 @@ def tune_and_fit(
     progress: Progress = SILENT,
     pool: Pool = local,
     known: Tuning | None = None,
-    intents: Sequence[Intent] = tuple(INTENTS),
+    intents: Sequence[Intent] | None = None,
 ) -> Fitted:
-    """`known` is an earlier search. `intents` are validated."""
+    """`known` is an earlier search. `intents` are validated: by default all of this kind's."""
     min_users = int(given.get("min_users", data.default_min_users))
     if error := kind.nothing_to_learn(data, min_users):
         raise error
@@ -84,6 +84,7 @@ def tune_and_fit(
         progress.say(f"Solver: {final}")
     stages, reports = Stages(taking_of(data)), dict[Intent, IntentReport]()
     with_trees = kind.second_stage and solving.second_stage
+    intents = kind.intents if intents is None else intents
     if intents and (tuning or with_trees):
         plan = refinement or planner.trials()  # the cheap one that is most like the final one
 
@@ -95,7 +96,7 @@ def tune_and_fit(
             )
 
         rows = MOST_SOLVED_ROWS if kind.solves else MOST_ROWS
-        with progress.stage("Learning the next order"):
+        with progress.stage(f"Judging {', '.join(intents)}"):
             learner = Learner(fit, parameters, solving.seed, pool, rows)
             stages, reports = learner.learn(data, intents, with_trees)
     with progress.stage(f"Fitting {kind.name}"):
@@ -103,8 +104,8 @@ def tune_and_fit(
             Fitter(kind, data, min_users, final.solver(pool, progress)).fit(parameters)
         )
         if stages.trees:
-            stages = replace(stages, facts=facts_of(data, tag_vectors(data)))
+            stages = replace(stages, facts={INTENTS[intents[0]].scorer: facts_of(data)})
     pipelines = {
-        intent: pipeline_of(scorer, data, parameters, intent, stages) for intent in INTENTS
+        intent: pipeline_of(scorer, data, parameters, intent, stages) for intent in kind.intents
     }
     return Fitted(kind.name, scorer, stages, pipelines, parameters, final.name, tuning, reports)

@@ -133,6 +133,8 @@ def _beats(search: Search, values: Array | None) -> bool:
 
 def _validation_split(kind: ModelKind, data: Dataset, seed: int) -> tuple[Method, Split] | None:
     """The split most like real use that leaves enough users to judge."""
+    if len(data.log) < FEWEST_USERS / 3 or not len(data.log.items):
+        return None
     affordable = max(2000, int(MOST_LIKES / data.histories.lengths.mean()))
     most = min(affordable, MOST_SOLVED_USERS if kind.solves else MOST_USERS)
     for method in natural_methods(data):

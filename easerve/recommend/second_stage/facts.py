@@ -1,9 +1,6 @@
 """What the second stage knows of the items, as training left them."""
 
-from dataclasses import dataclass
 from enum import IntEnum
-
-from easerve.arrays import Array, Frozen
 
 
 class Fact(IntEnum):
@@ -22,11 +19,3 @@ class Fact(IntEnum):
     REPEAT_CHANCE = 10  # that an order takes it again
     USUAL_DAYS = 11  # between two takes by one user
     CONVERSION = 12  # the share of its users who take it
-
-
-@dataclass(frozen=True)
-class ItemFacts(Frozen):
-    table: Array  # float32: a row of `Fact`s for each item
-    tag_offsets: Array  # each item's rarest tags, as a TF-IDF vector of length 1
-    tags: Array
-    tag_values: Array

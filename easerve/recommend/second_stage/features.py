@@ -4,6 +4,7 @@ Stored trees name a feature by its row, so a change of the rows needs a new mode
 """
 
 from enum import IntEnum
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,9 +12,10 @@ from easerve import scratch
 from easerve.activity.habits import HABITS, MANNERS, UNKNOWN, Habit, Habits
 from easerve.activity.histories import Histories
 from easerve.arrays import Array
+from easerve.catalogue.tag_vectors import TAG_NUMBERS, TagVectors
 from easerve.kernels import kernel
 from easerve.recommend.second_stage.candidates import Candidates
-from easerve.recommend.second_stage.facts import Fact, ItemFacts
+from easerve.recommend.second_stage.facts import Fact
 from easerve.scoring.scorer import Matrix
 
 LEADERS = 8  # S's best new items
@@ -45,15 +47,20 @@ _HABITS = _MANNERS + MANNERS
 FEATURES = _HABITS + HABITS
 
 
+class Knowledge(NamedTuple):
+    """What training knew of the items."""
+
+    matrix: Matrix
+    facts: Array  # a row of `Fact`s for each
+    tags: TagVectors
+    stand_ins: Array  # for each item: itself or, if it is newer than all that, the most alike
+
+
 def features_of(
-    weighed: Histories,
-    habits: Habits,
-    candidates: Candidates,
-    matrix: Matrix,
-    facts: ItemFacts,
-    stand_ins: Array,
+    weighed: Histories, habits: Habits, candidates: Candidates, known: Knowledge
 ) -> Array:
     """A row for each feature and a column for each candidate."""
+    matrix, facts, tags, stand_ins = known
     table = np.zeros((FEATURES, len(candidates.items)), np.float32)
     offsets, items = candidates.offsets, stand_ins[candidates.items]
     entries = weighed.offsets, weighed.items, weighed.weights, weighed.times
@@ -61,11 +68,11 @@ def features_of(
     _add_leaders(offsets, habits.offsets, items, sources)
     terms = matrix.blocks(sources, offsets, items)
     _of_s(offsets, *candidates[2:], terms, weights, last_step, totals, table)
-    _of_counts(offsets, items, facts.table, habits.offsets, habits.table, habits.users, table)
-    if len(facts.tags):
-        tags = facts.tag_offsets, facts.tags, facts.tag_values
-        slots = scratch.zeros("tag_slots", 2**16, np.int16)
-        _of_tags(offsets, items, sources, weights, last_step, *tags, slots, table)
+    _of_counts(offsets, items, facts, habits.offsets, habits.table, habits.users, table)
+    if len(tags.tags):
+        vectors = tags.offsets, tags.tags, tags.values
+        slots = scratch.zeros("tag_slots", TAG_NUMBERS, np.int16)
+        _of_tags(offsets, items, sources, weights, last_step, *vectors, slots, table)
     return table
 
 

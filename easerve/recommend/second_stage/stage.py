@@ -20,11 +20,10 @@ from easerve.kernels import kernel
 from easerve.recommend.choices import Choices
 from easerve.recommend.intents import Question
 from easerve.recommend.second_stage.candidates import Candidates, candidates_of
-from easerve.recommend.second_stage.facts import ItemFacts
-from easerve.recommend.second_stage.features import features_of
+from easerve.recommend.second_stage.features import Knowledge, features_of
 from easerve.recommend.second_stage.plain_rule import plain_chances
 from easerve.recommend.second_stage.trees import Trees
-from easerve.scoring.scorer import Matrix, Scores
+from easerve.scoring.scorer import Scores
 
 
 class Taking(BaseModel, frozen=True):
@@ -38,9 +37,7 @@ class Taking(BaseModel, frozen=True):
 class Learned(NamedTuple):
     trees: Trees
     knows_own: bool  # they have seen users' own items, and not only new ones
-    matrix: Matrix
-    facts: ItemFacts
-    stand_ins: Array  # for each item: itself or, if it is newer than the facts, the most alike
+    known: Knowledge
 
 
 class Rescored(NamedTuple):
@@ -71,7 +68,7 @@ class SecondStage:
         habits, candidates, chances = self.first_guess(weighed, scores, available, now)
         logits, learned = chances[:0], self.learned
         if learned:
-            logits = learned.trees.predict(features_of(weighed, habits, candidates, *learned[2:]))
+            logits = learned.trees.predict(features_of(weighed, habits, candidates, learned.known))
         how = *self.question[:2], bool(learned and learned.knows_own)
         own = habits.offsets, habits.table
         scales, ceilings = _conclude(
