@@ -36,6 +36,8 @@ OPTIONS = {
     "fields": {"fields": ["title", "price"]},
     "max_per": {"max_per": {"brand": 1}},
     "100 candidates": {"candidates": list(range(100))},
+    "variety": {"variety": 0.5},
+    "similar": {"intent": "similar"},
     "limit 500": {"limit": 500},
 }
 
@@ -90,11 +92,18 @@ def main() -> None:
     model = load_model(home)
     plain = requests(model, 30_000)
     cases = {name: [body | options for body in plain] for name, options in OPTIONS.items()}
+    saved = OPTIONS["A filter, a boost and explain"] | OPTIONS["max_per"] | OPTIONS["fields"]
+    del saved["explain"]
+    cases["A filter, a boost, max_per and fields"] = [body | saved for body in plain]
+    cases["The same as a placement"] = [body | {"placement": "home"} for body in plain]
     cases["user_id"] = [{"user_id": user} for user in range(30_000)]
     cases["A history of 1,000"] = requests(model, 3000, 1000)
     header("Request", "Requests/s", "Of the plain rate", "p99 ms")
     with redis() as url, service(home, redis_url=url) as base:
         rates = []
+        httpx.put(
+            base + "/placements/home", json=saved, headers={"X-API-Key": KEY}
+        ).raise_for_status()
         load(base + "/recommend", [body | {"limit": 9} for body in plain], seconds=1)  # warms up
         for name, bodies in cases.items():
             rate, _, p99 = load(base + "/recommend", bodies, WITH_KEY, seconds=4)

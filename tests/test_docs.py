@@ -67,6 +67,8 @@ def test_the_commands(shop):
         "train",
         "evaluate",
         "recommend",
+        "audience",
+        "placements",
         "items",
         "backup",
         "restore",

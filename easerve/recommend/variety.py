@@ -1,6 +1,6 @@
 """`variety`: each place goes to the item with the best score, less its likeness to those above.
 
-    score · exp(−STRENGTH · variety · min(MOST_LIKENESS, Σ cosine² with each item above))
+    score · exp(−STRENGTH · variety · min(MOST_LIKENESS, Σ cosine with each item above))
 
 Only the first `POOL` items change places, so that every page is cut from one order.
 """
@@ -13,7 +13,7 @@ from easerve.catalogue.tag_vectors import TAG_NUMBERS, TagVectors
 from easerve.kernels import kernel
 from easerve.recommend.ranking import Lists
 
-POOL, STRENGTH, MOST_LIKENESS = 100, 8, 1.5
+POOL, STRENGTH, MOST_LIKENESS = 100, 5, 3
 
 
 def spread(lists: Lists, count: int, variety: float, tags: TagVectors, stand_ins: Array) -> Lists:
@@ -59,7 +59,7 @@ def _spread(
             other, cosine = stand_ins[items[k]], 0.0
             for entry in range(offsets[other], offsets[other + 1]):
                 cosine += by_tag[tags[entry]] * values[entry]
-            likeness[k] += cosine**2
+            likeness[k] += cosine
         for entry in range(offsets[own], offsets[own + 1]):
             by_tag[tags[entry]] = 0
     for k in range(size, len(items)):

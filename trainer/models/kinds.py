@@ -153,7 +153,8 @@ AUTO = ModelKind(
 TOGETHER = replace(
     AUTO,
     name="together",
-    parameters={name: grid for name, grid in AUTO.parameters.items() if grid.needs != "order"}
+    # With `trend`, this month's bestsellers would go with everything.
+    parameters={n: grid for n, grid in AUTO.parameters.items() if grid.needs in (None, "tags")}
     | {
         "fade": ParameterGrid((0, 1, 2, 4, 8), 0, "timestamps"),
         # Tags make an item's rivals its neighbours, so they have to earn their weight.

@@ -7,7 +7,8 @@ const DETAILS = ["brand", "vendor", "category", "price"];
 const liked = new Map(); // item id to title, oldest first. It outlives the view.
 let filterText = "", intent = "discover";
 const INTENTS = {
-  discover: "Something new", next: "Their next order", again: "Buy again", popular: "What sells now",
+  discover: "Something new", next: "Their next order", again: "Buy again", together: "Goes with these",
+  similar: "Stands in for these", popular: "What sells now",
 };
 
 const titleOf = (item) => item.fields?.title ?? item.item_id;

@@ -70,7 +70,7 @@ class SecondStage:
         if learned:
             logits = learned.trees.predict(features_of(weighed, habits, candidates, learned.known))
         how = *self.question[:2], bool(learned and learned.knows_own)
-        own = habits.offsets, habits.table
+        own = habits.offsets, habits.table, 1 + self.question.about_items
         scales, ceilings = _conclude(
             candidates.offsets, *candidates[2:], *own, chances, logits, *how
         )
@@ -98,6 +98,7 @@ def _conclude(
     best_scores: Array,
     own_offsets: Array,
     habits: Array,
+    fewest_own: int,
     chances: Array,
     logits: Array,
     wants_own: bool,
@@ -110,7 +111,9 @@ def _conclude(
     for user in range(len(best_scores)):
         start, stop, best = offsets[user], offsets[user + 1], best_scores[user]
         first_new = start + own_offsets[user + 1] - own_offsets[user]
-        if len(logits):  # the trees only shift chance between the candidates that they know
+        # One product tells the trees so little that they would put bestsellers beside every one.
+        if len(logits) and first_new - start >= fewest_own:
+            # They only shift chance between the candidates that they know.
             before = after = 0.0
             for k in range(start if knows_own else first_new, stop):
                 before += chances[k]
