@@ -55,11 +55,18 @@ def demo(*, host: str | None = None, port: int | None = None) -> None:
     """
     from app import server
     from app.access.keys import api_key
+    from app.demo.traffic import add_traffic
+    from easerve.loading import load
     from easerve.registry.registry import Registry
+    from easerve.state.database import Database
 
     # Whatever is configured for the real shop, the demo's processes share no data with it.
     apart = dict.fromkeys(("DATABASE_URL", "STORE_URL", "SCHEDULE"), "null")
-    own = apart | {"PUBLIC_FIELDS": "title,brand,category,price"}
+    own = apart | {
+        "PUBLIC_FIELDS": "title,brand,category,price",
+        "VISITORS": "true",
+        "DEMO": "true",
+    }
     os.environ |= {f"EASERVE_{name}": value for name, value in own.items()}
     settings = load_settings(host=host, port=port, home=load_settings().home / "demo")
     server.check(settings)
@@ -68,8 +75,11 @@ def demo(*, host: str | None = None, port: int | None = None) -> None:
         with child(settings.home, "train-sample") as process:
             if process.wait():
                 sys.exit(1)
-    version = registry.load()
-    history = [version.listing.ids[version.popularity.argmax()].as_py()]
+    model = load(settings.home)
+    if model.manifest.sample:
+        with Database(settings) as database:
+            add_traffic(model, database)
+    history = [model.catalogue.ids[model.popularity.argmax()]]
     threading.Thread(
         target=_announce, args=(settings, history, api_key(settings)), daemon=True
     ).start()
@@ -88,6 +98,7 @@ def _announce(settings: Settings, history: list[str], key: str) -> None:
     body = json.dumps({"history": history, "limit": 5, "fields": ["title"]})
     print(
         f"\nThe sample shop is ready. Open its console:\n\n  {base}/#key={quote(key)}\n\n"
+        f"Browse its storefront:\n\n  {base}/shop/\n\n"
         "Or try:\n\n"
         f"  curl {base}/recommend -H 'Content-Type: application/json' -d '{body}'\n",
         flush=True,

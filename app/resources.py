@@ -10,6 +10,7 @@ from app.cache.responses import ResponseCache
 from app.metrics.counters import Counters
 from app.placements.following import FollowedPlacements
 from app.recommend.answering import Answering
+from app.reports.tallies import Tallies
 from app.users.erasing import Erasing
 from app.users.users import Users
 from app.versions.serving import Serving
@@ -31,7 +32,12 @@ class Resources:
     counters: Counters
     scheduler: Scheduler
     erasing: Erasing
+    tallies: Tallies
     settings: Settings
+
+    def follow_placements(self) -> None:
+        self.placements.read()
+        self.serving.keep_beside(self.placements.versions)
 
 
 def resources(request: Request) -> Resources:

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
+from functools import partial
 from importlib.metadata import version
 
 from fastapi import FastAPI
@@ -21,32 +22,43 @@ from app.cache.shared import SharedCache
 from app.catalogue import routes as catalogue
 from app.catalogue import search
 from app.console.routes import add_console
+from app.demo.storefront import add_storefront
 from app.http.fast_path import FastPath
 from app.http.limits import Limits
 from app.http.problems import answer_errors_as_problems, documented
 from app.http.request_log import RequestLog
 from app.metrics import routes as metrics
 from app.metrics.counters import Counters
+from app.placements import experiments
 from app.placements import routes as placement_routes
 from app.placements.following import FollowedPlacements
 from app.polling import Poll
 from app.recommend import routes as recommend
 from app.recommend.answering import Answering
+from app.reports import routes as reports
+from app.reports.tallies import Tallies
 from app.resources import Resources
+from app.users import events
 from app.users import routes as user_routes
 from app.users.erasing import Erasing
 from app.users.users import Users
 from app.versions import routes as versions
 from app.versions.serving import Serving
+from app.widget import routes as widget
 from easerve.registry.registry import Registry
 from easerve.settings import Settings, load_settings
 from easerve.state.database import Database
 
+TRIM_SECONDS = 10
 ROUTERS = (
     recommend.router,
     recommend.batch_router,
     user_routes.router,
-    user_routes.erasure_router,
+    user_routes.keyed,
+    events.router,
+    experiments.router,
+    reports.router,
+    widget.router,
     access.router,
     catalogue.router,
     search.router,
@@ -79,8 +91,12 @@ def create_app(
     for router in ROUTERS:
         app.include_router(router)
     add_console(app)
+    if settings.demo:
+        add_storefront(app)
     # Innermost first. They wrap FastAPI, so that the hot path passes none of its own layers.
-    wrapped: ASGIApp = Limits(FastPath(app, recommend.router.routes[0]), scheduler)
+    wrapped: ASGIApp = Limits(
+        FastPath(app, recommend.router.routes[0], events.router.routes[0]), scheduler
+    )
     wrapped = CORSMiddleware(
         Authentication(wrapped, credentials, rate_limit),
         allow_origins=settings.cors_origins,
@@ -108,42 +124,44 @@ async def _running(
         registry, users = Registry(settings), Users(database, settings.event_days)
         serving = Serving(settings, registry, database)
         placements = FollowedPlacements(database, settings.home / "catalogue")
-        polls = (
-            Poll(serving.read_catalogue, 0.25),
-            Poll(serving.read_version, 0.5),
-            Poll(placements.read, 0.5),
-        )
-        await asyncio.gather(*(poll.once() for poll in polls))
-        erasing = Erasing(registry, database)
-        tasks = [
-            asyncio.create_task(poll.forever()) for poll in (*polls, Poll(erasing.catch_up, 1))
-        ]
+        erasing, tallies = Erasing(registry, database), Tallies(database, settings.visitor_events)
         shared = None
         if settings.redis_url:
             shared = SharedCache(settings.redis_url.get_secret_value(), settings.cache_seconds)
+        cache = ResponseCache(settings.cache_megabytes, shared)
+        answering = Answering(
+            cache, users, placements, serving, tallies, counters, scheduler, settings
+        )
+        service = Resources(
+            registry,
+            database,
+            serving,
+            placements,
+            cache,
+            users,
+            answering,
+            credentials,
+            counters,
+            scheduler,
+            erasing,
+            tallies,
+            settings,
+        )
+        polls = [Poll(serving.read_catalogue, 0.25), Poll(serving.read_version, 0.5)]
+        polls.append(Poll(service.follow_placements, 0.5))
+        await asyncio.gather(*(poll.once() for poll in polls))
+        writing = Poll(tallies.write, 1)
+        trim = partial(users.store.trim_visitors, settings.visitor_days, settings.visitor_events)
+        polls += [writing, Poll(erasing.catch_up, 1), Poll(trim, TRIM_SECONDS)]
+        tasks = [asyncio.create_task(poll.forever()) for poll in polls]
+        if shared:
             await shared.connect()
             tasks.append(asyncio.create_task(shared.run()))
-        cache = ResponseCache(settings.cache_megabytes, shared)
-        answering = Answering(cache, users, placements, counters, scheduler, settings)
         on_ready()
         try:
-            yield {
-                "resources": Resources(
-                    registry,
-                    database,
-                    serving,
-                    placements,
-                    cache,
-                    users,
-                    answering,
-                    credentials,
-                    counters,
-                    scheduler,
-                    erasing,
-                    settings,
-                )
-            }
+            yield {"resources": service}
         finally:
             for task in tasks:
                 task.cancel()
             await asyncio.wait(tasks)
+            await writing.once()

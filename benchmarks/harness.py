@@ -88,7 +88,9 @@ def redis() -> Iterator[str]:
 
 
 @contextmanager
-def service(home: Path, code: Path = HERE.parent, **env: str) -> Iterator[str]:
+def service(
+    home: Path, code: Path = HERE.parent, ready: str = "/health", **env: str
+) -> Iterator[str]:
     """One easerve worker on core 0."""
     port = free_port()
     env = {
@@ -97,7 +99,7 @@ def service(home: Path, code: Path = HERE.parent, **env: str) -> Iterator[str]:
     }
     serve = *EASERVE, "serve", "--no-worker", "--home", home, "--port", port
     with running("env", "-C", code, *serve, core=0, env=env):
-        yield wait_for(f"http://127.0.0.1:{port}", "/health")
+        yield wait_for(f"http://127.0.0.1:{port}", ready)
 
 
 def wait_for(base: str, path: str) -> str:

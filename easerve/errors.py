@@ -69,6 +69,10 @@ class RequestError(EaserveError):
         self.code = code
 
 
+class ConflictError(RequestError):
+    """A request goes against something that is stored."""
+
+
 class TimeLimitError(EaserveError):
     """A history was not solved in the time allowed."""
 

@@ -74,6 +74,10 @@ class Settings(BaseSettings):
     cors_origins: Names = ["*"]
     rate_limit: Annotated[float, BeforeValidator(_per_minute)] = Field(3000, ge=1)
     event_days: float = Field(365, gt=0)
+    visitors: bool = False
+    visitor_days: float = Field(30, gt=0, le=365)
+    visitor_events: int = Field(1_000_000, ge=1)
+    demo: bool = False
     database_url: SecretStr | None = None
     store_url: str | None = Field(None, pattern="^s3://")
     keep_versions: int = Field(5, ge=1)

@@ -25,6 +25,7 @@ from trainer.progress import SILENT, Progress
 from trainer.recipe import NO_ITEMS, Recipe
 from trainer.release.catalogue import current_listing
 from trainer.release.gate import catalogue_objections, objections
+from trainer.release.orders import record_orders
 from trainer.release.publish import Fits, Run, assemble, publish
 from trainer.source import HIDDEN
 from trainer.tune.plan import Planner, memory_for_rows
@@ -73,6 +74,8 @@ def _run(
     progress.say("\n".join(summary(data, min_users or data.default_min_users)))
     earlier = _still_suitable(registry, kind, data) if run.job and not run.job.search else None
     min_users = min_users or data.default_min_users
+    if error := kind.nothing_to_learn(data, min_users):
+        raise error
     Planner(kind, data, min_users, fitting).final()  # what cannot fit is refused before any work
     known, known_together = (
         Tuning.model_validate(tuning) if tuning else None
@@ -93,6 +96,8 @@ def _run(
         if not forced:
             version = _judged(version, registry, database)
     with progress.stage("Publishing"):
+        if not version.manifest.rejected:  # a broken export would spoil the reports too
+            record_orders(data, collected.secret, database)
         manifest = publish(version, recipe, registry, database, run)
     _conclude(fitted, together, progress)
     for purpose, location in (

@@ -3,10 +3,12 @@
 import hashlib
 import logging
 import secrets
+import time
 from collections.abc import Container
 from typing import NamedTuple
 
 import jwt
+from cachetools import FIFOCache
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from app.access.rate_limit import RateLimit, network_of
@@ -21,6 +23,7 @@ class Caller(NamedTuple):
     has_key: bool = False
     user_key: bytes | None = None  # from a token
     address: str = ""  # of a caller without the key
+    is_visitor: bool = False  # the token is one that anyone can get
 
     @property
     def is_anonymous(self) -> bool:
@@ -49,18 +52,26 @@ class Credentials:
     def __init__(self, api_key: str) -> None:
         self._key = api_key.encode()
         self._signing_key = hashlib.sha256(b"tokens:" + self._key).digest()
+        self._tokens: FIFOCache[bytes, tuple[Caller, int]] = FIFOCache(10_000)  # checked lately
 
-    def token_for(self, user_key: bytes, expires_at: int) -> str:
-        return jwt.encode({"sub": user_key.hex(), "exp": expires_at}, self._signing_key, "HS256")
+    def token_for(self, user_key: bytes, expires_at: int, is_visitor: bool = False) -> str:
+        claims = {"sub": user_key.hex(), "exp": expires_at} | (
+            {"visitor": True} if is_visitor else {}
+        )
+        return jwt.encode(claims, self._signing_key, "HS256")
 
     def caller(self, given: bytes) -> Caller | None:
         if secrets.compare_digest(given, self._key):
             return SHOP
+        if (known := self._tokens.get(given)) and time.time() < known[1]:
+            return known[0]
         try:
             claims = jwt.decode(given, self._signing_key, ["HS256"], {"require": ["exp", "sub"]})
         except jwt.InvalidTokenError:
             return None
-        return Caller(user_key=bytes.fromhex(claims["sub"]))
+        caller = Caller(user_key=bytes.fromhex(claims["sub"]), is_visitor="visitor" in claims)
+        self._tokens[given] = caller, claims["exp"]
+        return caller
 
 
 class Authentication:
@@ -97,7 +108,7 @@ class Authentication:
         if caller is None:
             detail = "The key is wrong, or the token has expired."
             raise Problem(401, "bad_credentials", detail, _CHALLENGE)
-        return Caller(False, caller.user_key, address)
+        return Caller(False, caller.user_key, address, caller.is_visitor)
 
     def _check_proxy(self, forwarded: bytes, peer: str) -> None:
         """For a trusted proxy, the server has put the forwarded address in the peer's place."""

@@ -28,6 +28,7 @@ class FollowedCatalogue:
         self.listing: Listing | None = None
         self.edits: dict[str, Edit] = {}
         self.is_known = False
+        self.previous_revision: str | None = None  # if only the latest edits set it apart
         self._database, self._folder = database, folder
         self.name, self._number, self._journal_room = "", 0, 0
 
@@ -48,6 +49,7 @@ class FollowedCatalogue:
                 self.listing = self._mapped(name) or self._copied(
                     name, listing_content(connection, name)
                 )
+        self.previous_revision = self.revision if name == self.name else None
         self.name, self._number, self.is_known = name, number, True
         self.edits |= new
         self._record(new)

@@ -1,4 +1,4 @@
-"""`POST /recommend` without FastAPI's router."""
+"""`POST /recommend` and `POST /events` without FastAPI's router."""
 
 import logging
 from inspect import signature
@@ -15,41 +15,42 @@ log = logging.getLogger(__name__)
 
 
 class FastPath:
-    """Calls the `async def endpoint(request, body)` of one POST route without the router.
+    """Calls the `async def endpoint(request, body)` of some POST routes without the router.
 
-    The route stays declared, and FastAPI documents it. But routing and solving dependencies cost
+    The routes stay declared, and FastAPI documents them. But routing and solving dependencies cost
     more than scoring does, so here the body goes from bytes to its model in one step.
     """
 
-    def __init__(self, app: FastAPI, route: Any) -> None:
-        if (
-            route.dependencies
-            or app.router.dependencies
-            or list(signature(route.endpoint).parameters) != ["request", "body"]
-        ):
-            raise TypeError(f"{route.path} has a dependency or a parameter that this would skip.")
-        self._app, self._route = app, route
-        self._path, self._endpoint = route.path, route.endpoint
-        self._validate = get_type_hints(route.endpoint)["body"].__pydantic_validator__.validate_json
+    def __init__(self, app: FastAPI, *routes: Any) -> None:
+        self._app, self._routes = app, {}
+        for route in routes:
+            names = list(signature(route.endpoint).parameters)
+            if route.dependencies or app.router.dependencies or names != ["request", "body"]:
+                raise TypeError(
+                    f"{route.path} has a dependency or a parameter that this would skip."
+                )
+            validator = get_type_hints(route.endpoint)["body"].__pydantic_validator__
+            self._routes[route.path] = route, validator.validate_json
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope.get("method") != "POST" or scope["path"] != scope["root_path"] + self._path:
+        path = (
+            scope["path"].removeprefix(scope["root_path"]) if scope.get("method") == "POST" else ""
+        )
+        if path not in self._routes:
             return await self._app(scope, receive, send)
-        scope["route"] = self._route
+        scope["route"], validate = self._routes[path]
         try:
             # A body nearly always comes in one piece, which spares Starlette's stream.
             request, first = Request(scope, receive), await receive()
             is_whole = first["type"] == "http.request" and not first.get("more_body")
-            rest = b"" if is_whole else await request.body()
-            response = await self._endpoint(request, self._parse(first.get("body", b"") + rest))
+            content = first.get("body", b"") + (b"" if is_whole else await request.body())
+            try:
+                body = validate(content)
+            except ValidationError as error:
+                raise RequestValidationError(error.errors(include_input=False)) from None
+            response = await scope["route"].endpoint(request, body)
         except Exception as error:
             if not isinstance(error, EXPECTED_ERRORS):
                 log.exception("A request failed")
             response = as_problem(error).response()
         return await response(scope, receive, send)
-
-    def _parse(self, content: bytes) -> Any:
-        try:
-            return self._validate(content)
-        except ValidationError as error:
-            raise RequestValidationError(error.errors(include_input=False)) from None

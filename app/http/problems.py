@@ -11,7 +11,14 @@ from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from easerve.errors import ModelError, RequestError, StateError, StoreError, describe_invalid
+from easerve.errors import (
+    ConflictError,
+    ModelError,
+    RequestError,
+    StateError,
+    StoreError,
+    describe_invalid,
+)
 
 MEDIA_TYPE = "application/problem+json"
 log = logging.getLogger(__name__)
@@ -76,7 +83,9 @@ def as_problem(error: Exception) -> Problem:
         case Problem():
             return error
         case RequestError():
-            return Problem(422, error.code, _printable(str(error)))
+            return Problem(
+                409 if isinstance(error, ConflictError) else 422, error.code, _printable(str(error))
+            )
         case RequestValidationError():
             return Problem(422, "invalid_request", _printable(describe_invalid(error.errors())))
         case HTTPException(status_code=413):

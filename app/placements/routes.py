@@ -52,7 +52,7 @@ def save_placement(request: Request, name: PlacementName, body: NamedPlacement) 
     return NamedPlacement(name=name, **placement.stored())
 
 
-@router.delete("/placements/{name}", status_code=204, responses=documented(404))
+@router.delete("/placements/{name}", status_code=204, responses=documented(404, 409))
 def delete_placement(request: Request, name: str) -> Response:
     service = resources(request)
     with service.database.transaction() as connection:

@@ -1,105 +1,126 @@
-"""`POST /events` and `POST /users/forget`."""
+"""Visitors, and a person's data: merging, exporting and erasing it."""
 
+import secrets
 import time
-from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Any
 
-import xxhash
 from fastapi import APIRouter, Request
 from fastapi.concurrency import run_in_threadpool
-from pydantic import AfterValidator, Field
+from pydantic import BaseModel, Field
 
-from app.access.routes import SCHEMES, caller_of, keyed_router
-from app.http.bodies import Accepted, StoredId, storable
+from app.access.routes import SCHEMES, Token, caller_of, keyed_router
+from app.http.bodies import Accepted
 from app.http.problems import Problem, documented
 from app.resources import resources
-from easerve.activity.kinds import meaning_of
-from easerve.clock import seconds_of
+from easerve.clock import DAY
 from easerve.recommend.request import Id, Strict
-from easerve.state.events import Event
+from easerve.registry.personal import personal_data
+from easerve.state.database import Database
+from easerve.state.erasures import erase_in
+from easerve.state.ledger import credit_again
+from easerve.state.links import merge
+from easerve.state.tables import erased_users
 
-MOST_FROM_A_BROWSER, FEW_EVENTS = 50, 10
-router = APIRouter(tags=["users"], dependencies=SCHEMES)
-erasure_router = keyed_router("users")
-
-
-class PostedEvent(Strict):
-    user_id: StoredId
-    item_id: StoredId
-    event: Annotated[str, Field(max_length=100), AfterValidator(storable)] = "purchase"
-    timestamp: datetime | None = Field(None, description="A token's events get the server's time.")
-    event_id: Id | None = Field(None, description="An event that repeats one is left out.")
+MERGE_MS = 20  # that one is charged for
+router = APIRouter(tags=["users"], responses=documented(403, 503))
+keyed = keyed_router("users")
+Proof = Annotated[str, Field(max_length=1000)] | None
 
 
-class PostedEvents(Strict):
-    events: list[PostedEvent] = Field(
-        min_length=1,
-        max_length=1000,
-        fail_fast=True,
-        examples=[[{"user_id": "ann@example.com", "item_id": "tent", "event": "view"}]],
+class Visitor(Token):
+    user_id: str
+
+
+class Merge(Strict):
+    user_id: Id
+    visitor_id: Id
+    visitor_token: Proof = Field(
+        None, description="Without the key, beside the user's bearer token."
     )
 
 
-class AcceptedEvents(Accepted):
-    unknown_events: list[str] = Field(
-        [], description="Names that are stored, but weigh nothing until --event-weight says what."
-    )
-
-
-class Forgotten(Accepted):
-    known: int = Field(description="How many of the ids had a history or events.")
+class OneUser(Strict):
+    user_id: Annotated[Id, Field(examples=["ann@example.com"])]
 
 
 class Forget(Strict):
     user_ids: list[Id] = Field(min_length=1, max_length=1000, examples=[["ann@example.com"]])
 
 
-@router.post("/events", responses=documented(403, 503), response_model_exclude_defaults=True)
-async def post_events(request: Request, body: PostedEvents) -> AcceptedEvents:
-    """Stored before this answers, and safe to repeat. Needs the key, or that user's token."""
-    service, caller, now = resources(request), caller_of(request), time.time()
+class Forgotten(Accepted):
+    known: int = Field(description="How many of the ids had a history or events.")
+
+
+class PersonalData(BaseModel):
+    erased: bool
+    merged_visitors: int
+    events: list[dict[str, Any]]
+    order_lines: list[dict[str, Any]]
+    experiments: list[dict[str, Any]]
+    histories: dict[str, list[dict[str, Any]]] = Field(description="By the version that holds it.")
+
+
+@router.post("/visitors")
+async def create_visitor(request: Request) -> Visitor:
+    """An id and a token for a browser that nobody has signed in to. Nothing is stored yet."""
+    service, user_id = resources(request), f"visitor-{secrets.token_hex(16)}"
+    if not service.settings.visitors:
+        raise Problem(403, "no_visitors", "Visitors are not recorded. Set EASERVE_VISITORS=true.")
+    (key,), expires_at = (
+        await service.users.keys([user_id]),
+        int(time.time() + service.settings.visitor_days * DAY),
+    )
+    token = service.credentials.token_for(key, expires_at, is_visitor=True)
+    return Visitor(user_id=user_id, token=token, expires_at=expires_at)
+
+
+@router.post("/users/merge", dependencies=SCHEMES, responses=documented(409))
+async def merge_users(request: Request, body: Merge) -> Accepted:
+    """At sign-in: the visitor's events count as the user's. The visitor's token gains nothing."""
+    service, caller = resources(request), caller_of(request)
     caller.check_identified()
-    if not caller.has_key and len(body.events) > MOST_FROM_A_BROWSER:
-        detail = f"With a token, send at most {MOST_FROM_A_BROWSER} events at once."
-        raise Problem(422, "invalid_request", detail)
-    if len(body.events) > FEW_EVENTS:
-        await service.scheduler.pace(caller, len(body.events) / 10)
-    model = service.serving.model
-    sample_items = model.catalogue.index if model and model.manifest.sample else {}
-    keys, events = await service.users.keys(posted.user_id for posted in body.events), []
-    for key, posted in zip(keys, body.events, strict=True):
-        if not caller.has_key:
-            caller.check_acts_for(model.version.people.find(key).keys if model else (key,))
-        item_id = str(posted.item_id)
-        moment = seconds_of(posted.timestamp) if posted.timestamp and caller.has_key else now
-        name = (
-            f"{item_id}\0{posted.event}\0{moment}" if posted.event_id is None else posted.event_id
-        )
-        # A browser's events are told apart from the shop's, so that it cannot take one's id first.
-        digest = xxhash.xxh3_64_intdigest(str(name).encode(), seed=int(not caller.has_key)) >> 1
-        moment = min(moment, now)
-        events.append(
-            Event(
-                key,
-                digest,
-                item_id,
-                posted.event,
-                moment,
-                now,
-                item_id in sample_items,
-                not caller.has_key,
+    user, visitor = await service.users.keys([body.user_id, body.visitor_id])
+    if not caller.has_key:
+        model = service.serving.model
+        caller.check_acts_for(model.version.people.find(user).keys if model else (user,))
+        proof = service.credentials.caller((body.visitor_token or "").encode(errors="replace"))
+        if caller.is_visitor or not (proof and proof.is_visitor and proof.user_key == visitor):
+            detail = "Send the user's token as a bearer token, and the visitor's as visitor_token."
+            raise Problem(403, "wrong_user", detail)
+    await service.scheduler.run(
+        caller, MERGE_MS, lambda: _merge(service.database, user, visitor, not caller.has_key)
+    )
+    return Accepted(accepted=1)
+
+
+def _merge(database: Database, user: bytes, visitor: bytes, from_browser: bool) -> None:
+    with database.transaction() as connection:
+        erased = set(
+            connection.scalars(
+                erased_users.select().where(erased_users.c.user_key.in_([user, visitor]))
             )
         )
-    await service.users.record(events, caller)
-    weights = model.manifest.event_weights if model else {}
-    names = dict.fromkeys(posted.event for posted in body.events)
-    unknown = [name for name in names if meaning_of(name, weights) is None]
-    return AcceptedEvents(accepted=len(events), unknown_events=unknown)
+        if user in erased:
+            erase_in(connection, [visitor])
+        elif not erased:
+            merge(connection, user, visitor, from_browser)
+            credit_again(connection, [user])
 
 
-@erasure_router.post("/users/forget")
+@keyed.post("/users/export")
+async def export_user(request: Request, body: OneUser) -> PersonalData:
+    """All that is held on this person, under any of their names and as any merged visitor."""
+    service = resources(request)
+    (key,) = await service.users.keys([body.user_id])
+    await run_in_threadpool(service.tallies.write)
+    return PersonalData(
+        **await run_in_threadpool(personal_data, service.registry, service.database, key)
+    )
+
+
+@keyed.post("/users/forget")
 async def forget_users(request: Request, body: Forget) -> Forgotten:
-    """Delete these users' events and stored histories, and keep them out of every later model."""
+    """Delete all that is held on these users, and keep them out of every later model."""
     service = resources(request)
     keys = await service.users.keys(body.user_ids)
     known = await run_in_threadpool(service.erasing.forget, keys)

@@ -8,6 +8,7 @@ from app.access.callers import Caller
 from app.batching import Batcher
 from easerve.activity.users import Person, user_key
 from easerve.model import Model
+from easerve.results.lines import Posted
 from easerve.state.database import Database
 from easerve.state.documents import user_secret
 from easerve.state.events import Event, Events
@@ -24,16 +25,20 @@ class Users:
         self._reads = [Batcher(self._read, most=100) for _ in (False, True)]
         self._writes = [Batcher(self._write, most=20) for _ in (False, True)]
 
-    async def keys(self, user_ids: Iterable[str | int]) -> list[bytes]:
+    async def secret(self) -> bytes:
         self._secret = self._secret or await asyncio.to_thread(user_secret, self._database)
-        return [user_key(str(user_id), self._secret) for user_id in user_ids]
+        return self._secret
+
+    async def keys(self, user_ids: Iterable[str | int]) -> list[bytes]:
+        secret = self._secret or await self.secret()
+        return [user_key(str(user_id), secret) for user_id in user_ids]
 
     async def events_of(self, person: Person, model: Model, caller: Caller) -> Later:
         """Read afresh, so that an event or an erasure counts at once in every process."""
         return await self._reads[caller.has_key]((person.keys, model.manifest.last_event))
 
-    async def record(self, events: list[Event], caller: Caller) -> None:
-        await self._writes[caller.has_key](events)
+    async def record(self, events: list[Event], sales: list[Posted], caller: Caller) -> None:
+        await self._writes[caller.has_key]((events, sales))
 
     async def _read(self, asked: list[tuple[tuple[bytes, ...], int]]) -> list[Later]:
         # During a swap one batch can span two versions. An event seen twice still counts once.
@@ -42,6 +47,7 @@ class Users:
         parts = ([found[key] for key in own] for own, _ in asked)
         return [None if None in own else list(chain(*filter(None, own))) for own in parts]
 
-    async def _write(self, posts: list[list[Event]]) -> list[None]:
-        await asyncio.to_thread(self.store.add, list(chain.from_iterable(posts)))
+    async def _write(self, posts: list[tuple[list[Event], list[Posted]]]) -> list[None]:
+        events, sales = (list(chain(*parts)) for parts in zip(*posts, strict=True))
+        await asyncio.to_thread(self.store.add, events, sales)
         return [None] * len(posts)

@@ -24,10 +24,10 @@ log = logging.getLogger(__name__)
 class Serving:
     def __init__(self, settings: Settings, registry: Registry, database: Database) -> None:
         self.model: Model | None = None
+        self.beside: dict[str, Model] = {}  # other versions, by name
         self._registry, self._database = registry, database
         self._catalogue = FollowedCatalogue(database, settings.home / "catalogue")
         self._version: Version | None = None
-        self._joined: tuple[object, ...] = ()  # what `model` was built from, apart from edits
         self._retry_at: dict[str, float] = {}
         self._mark_at = 0.0
         self._lock = threading.Lock()
@@ -93,19 +93,44 @@ class Serving:
                 raise
             finally:
                 if self._version and catalogue.is_known:
-                    self._join(self._version, new)
+                    self.model = self._join(self._version, self.model, new)
+                    self.beside = {
+                        name: self._join(model.version, model, new)
+                        for name, model in self.beside.items()
+                    }
 
-    def _join(self, version: Version, new: Edits) -> None:
-        catalogue, parts = self._catalogue, (version.manifest.version, self._catalogue.name)
-        if self.model and parts == self._joined and not new:
+    def keep_beside(self, versions: set[str]) -> None:
+        """Hold these versions too, for the arms of experiments."""
+        if self.model is None or versions == self.beside.keys():
             return
-        can_edit, self._joined = parts == self._joined, ()  # after a failure, start afresh
-        if self.model and can_edit:
-            model = self.model.edited(new, catalogue.revision)
+        loaded = {
+            name: self._registry.load(name, resident=True) for name in versions - self.beside.keys()
+        }
+        with self._lock:
+            kept = {name: model for name, model in self.beside.items() if name in versions}
+            self.beside = kept | {name: self._join(one, None, {}) for name, one in loaded.items()}
+
+    def _join(self, version: Version, before: Model | None, new: Edits) -> Model:
+        catalogue = self._catalogue
+        if (
+            before
+            and before.version is version
+            and before.revision == catalogue.revision
+            and not new
+        ):
+            return before
+        # A model that has missed some edits, as after a failure, is built afresh.
+        if (
+            before
+            and before.version is version
+            and before.revision == catalogue.previous_revision
+            and new
+        ):
+            model = before.edited(new, catalogue.revision)
             model.rules  # noqa: B018  (built here, so that no request waits for them)
-            if type(model.scorer) is not type(self.model.scorer):
+            if type(model.scorer) is not type(before.scorer):
                 model.warm_up()
         else:
             model = Model.of(version, catalogue.listing).edited(catalogue.edits, catalogue.revision)
             model.warm_up()
-        self.model, self._joined = model, parts
+        return model

@@ -66,6 +66,11 @@ _USUAL_NAMES = {
 _KIND_BY_NAME = {name: kind for kind, names in _USUAL_NAMES.items() for name in names.split()}
 
 
+def is_return(event: str) -> bool:
+    """A dislike that also takes money back."""
+    return any(word in name_key(event) for word in ("return", "refund", "chargeback"))
+
+
 def meaning_of(event: str, given: EventWeights) -> Meaning | None:
     """None for a name that is neither usual nor given."""
     name = name_key(event)

@@ -20,6 +20,7 @@ from easerve.recommend.request import MOST_HISTORY, Entry, RecommendRequest
 
 _ONES, _STEPS = np.ones(MOST_HISTORY, np.float32), np.arange(MOST_HISTORY, dtype=np.float64)
 _STATED = np.full(MOST_HISTORY, EventKind.STATED, np.uint8)
+CARD_FIELDS = ("title", "image", "price", "url", "link")
 _NO_SECRET = frozenset[int]()
 NO_HISTORY = Histories(
     np.zeros(2, np.int64), np.empty(0, np.int32), _ONES[:0], _STEPS[:0], _STATED[:0]
@@ -102,6 +103,9 @@ def resolve(
     catalogue, secret = context.catalogue, _NO_SECRET if visible is None else context.secret
     for name in (*request.fields, *request.max_per):
         catalogue.column(name, visible)
+    if request.card:
+        open_fields = [name for name in catalogue.names(visible) if name in CARD_FIELDS]
+        request = request.model_copy(update={"fields": [*request.fields, *open_fields]})
     if placement:
         if not placement.names <= catalogue.columns.keys():
             raise RequestError(

@@ -67,6 +67,7 @@ class ListOptions(Strict):
     variety: Variety = 0
     placement: PlacementName | None = Field(None, description="A saved request to start from.")
     include_seen: bool = False
+    card: bool = Field(False, description="Add those fields of a product card that are open.")
     explain: bool = False
 
 
@@ -119,3 +120,4 @@ class Answer(TypedDict):
     model_version: str
     unknown_items: list[str]
     items: list[Recommendation]
+    arm: NotRequired[str]  # in an experiment

@@ -30,7 +30,7 @@ def forget(registry: Registry, database: Database, keys: list[bytes]) -> int:
             every = np.append(people.user_keys, people.other_keys)
             known.update(as_bytes(asked[np.isin(asked, every)]))
     scrub(registry, database)
-    return len(known)
+    return len(known & set(keys))
 
 
 def scrub(registry: Registry, database: Database) -> None:

@@ -4,7 +4,7 @@ import re
 import secrets
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
@@ -117,10 +117,10 @@ class Registry:
     def last_good(self) -> str | None:
         return (self._local.read("LAST_GOOD") or b"").decode() or None
 
-    def prune(self) -> None:
-        """Keep the newest, the current one, the one before it, and any that is in use."""
+    def prune(self, wanted: Iterable[str] = ()) -> None:
+        """Keep the newest, the current one, the one before it, and any in use or wanted."""
         pointer, marks = self.pointer(), self._store.times(IN_USE)
-        kept = {pointer.version, *pointer.earlier[:1], self.last_good()}
+        kept = {pointer.version, *pointer.earlier[:1], self.last_good(), *wanted}
         kept |= {version for version, at in marks.items() if at > time.time() - IN_USE_SECONDS}
         for version in set(self.versions()[: -self._keep]) - kept:
             self.remove(version)

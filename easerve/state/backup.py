@@ -14,7 +14,8 @@ from easerve.settings import Settings
 from easerve.state.catalogue import edits_since, write_edits
 from easerve.state.database import Database
 from easerve.state.documents import get_document
-from easerve.state.tables import erased_users, events, item_changes, listings, metadata
+from easerve.state.erasures import erase_in
+from easerve.state.tables import erased_users, item_changes, listings, metadata
 
 
 def back_up(settings: Settings, path: Path) -> None:
@@ -47,16 +48,10 @@ def restore(settings: Settings, path: Path) -> None:
                 is_same = get_document(reading, "user_secret") == get_document(
                     writing, "user_secret"
                 )
-                erased = (
-                    [r._asdict() for r in writing.execute(select(erased_users))] if is_same else []
-                )
+                erased = list(writing.scalars(select(erased_users))) if is_same else []
                 taken_back = dict.fromkeys(writing.scalars(select(item_changes.c.item_id)), Edit())
                 _copy(reading, writing)
-                if erased:
-                    writing.execute(target.insert_new(erased_users), erased)
-                    writing.execute(
-                        delete(events).where(events.c.user_key.in_(select(erased_users)))
-                    )
+                erase_in(writing, erased)
                 # Under a new revision, so that running services and caches follow.
                 write_edits(writing, taken_back | edits_since(writing)[0])
             target.empty_log()

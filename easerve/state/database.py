@@ -3,10 +3,10 @@
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from sqlalchemy import (
     URL,
@@ -14,7 +14,9 @@ from sqlalchemy import (
     Connection,
     Engine,
     Insert,
+    Select,
     Table,
+    bindparam,
     create_engine,
     event,
     func,
@@ -91,10 +93,13 @@ class Database:
             finally:
                 connection.exec_driver_sql("PRAGMA busy_timeout=30000")
 
-    def insert_new(self, table: Table) -> Insert:
-        """An insert that passes over rows which are there already."""
-        insert = sqlite.insert if self._engine.name == "sqlite" else postgresql.insert
-        return insert(table).on_conflict_do_nothing()
+    @contextmanager
+    def counting(self) -> Iterator[Connection]:
+        """For writes that read nothing first. On PostgreSQL they do not wait for other writers."""
+        with self.reading() as connection, connection.begin():
+            if connection.dialect.name == "sqlite":
+                connection.exec_driver_sql(_WRITE_LOCK["sqlite"])
+            yield connection
 
     def _migrate(self, connection: Connection) -> None:
         from alembic import command
@@ -111,6 +116,38 @@ class Database:
                     "The state database was written by a newer easerve. Upgrade this one."
                 ) from error
         self._is_migrated = True
+
+
+def _insert(connection: Connection, table: Table) -> sqlite.Insert | postgresql.Insert:
+    return (sqlite.insert if connection.dialect.name == "sqlite" else postgresql.insert)(table)
+
+
+def insert_new(connection: Connection, table: Table) -> Insert:
+    """An insert that passes over rows which are there already."""
+    return _insert(connection, table).on_conflict_do_nothing()
+
+
+def upsert(connection: Connection, table: Table, rows: list[dict[str, Any]], adding: bool) -> None:
+    """A row that is there already is replaced or, if `adding`, has these values added."""
+    if rows:
+        insert = _insert(connection, table)
+        others = (column for column in table.columns if not column.primary_key)
+        new = {
+            c.name: c + insert.excluded[c.name] if adding else insert.excluded[c.name]
+            for c in others
+        }
+        connection.execute(
+            insert.on_conflict_do_update(index_elements=table.primary_key, set_=new), rows
+        )
+
+
+def select_in(
+    connection: Connection, query: Select[Any], column: Column[Any], values: Iterable[Any]
+) -> list[Any]:
+    """The rows whose column has one of however many values."""
+    wanted, query = list(values), query.where(column.in_(bindparam("wanted", expanding=True)))
+    parts = (wanted[start : start + 2000] for start in range(0, len(wanted), 2000))
+    return [row for part in parts for row in connection.execute(query, {"wanted": part})]
 
 
 def next_number(connection: Connection, column: Column[int]) -> int:

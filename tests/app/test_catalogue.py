@@ -73,7 +73,7 @@ def test_training_goes_on_with_the_file_that_was_loaded_and_its_options(shop, tm
     shop.train(items=False)
     assert price(shop) == 9
     assert not shop.command("train", shop.orders, "--items", "none", "--force")
-    assert easerve.load(shop.home).catalogue.names(None) == ["item_id"]
+    assert "price" not in easerve.load(shop.home).catalogue.names(None)
 
 
 def test_a_load_keeps_prices_from_the_orders_and_what_the_recipe_excludes(shop):

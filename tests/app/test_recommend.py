@@ -98,7 +98,8 @@ def test_urls_give_what_bodies_do_and_only_they_may_be_cached(client):
     )
     given = body | {"boosts": "9:item_id = 'tea-7'", "max_per": "title:1"}
     got = client.get("/recommend", params=given | {"history": "tea-0"})
-    assert posted.json() == got.json() == client.get("/items/tea-0/similar", params=given).json()
+    of_item = client.get("/items/tea-0/similar", params=given | {"intent": "discover"})
+    assert posted.json() == got.json() == of_item.json()
     assert got.headers["cache-control"] == "public, max-age=60"
     assert posted.headers["cache-control"] == "no-store"
     assert client.get("/recommend", headers=WITH_KEY).headers["cache-control"] == "no-store"

@@ -94,7 +94,7 @@ def test_real_change_passes(exports, export):
 
 
 def test_a_worse_model_is_rejected_and_its_recipe_counts_once_it_is_promoted(exports):
-    with pytest.raises(RejectedError, match=r"NDCG@10 on validation fell") as caught:
+    with pytest.raises(RejectedError, match=r"on validation fell") as caught:
         exports.train(exports.rows, set=["novelty=9"])
     assert exports.retrain(exports.rows).recipe["fitting"]["set"] == []
     with Database(exports.settings) as database:

@@ -17,6 +17,8 @@ from easerve.state.database import Database
 from easerve.state.documents import user_secret
 from easerve.state.erasures import erased_keys
 from easerve.state.events import Events
+from easerve.state.links import merges
+from easerve.state.reports import has_reports
 from trainer.dataset.people import people_among
 from trainer.read.events import EventNames
 from trainer.read.interactions import Interactions
@@ -42,11 +44,17 @@ class Collected:
     edits: dict[str, Edit]
     listing: Listing | None  # that the edits were made on
     read_at: float
+    wants_lines: bool  # of the export's orders, for the reports
 
     @classmethod
     def read(cls, database: Database, days: float, sample: bool) -> "Collected":
         store = Events(database, days)
-        parts = (list(zip(*rows, strict=True)) for rows in store.for_training(sample))
+        with database.reading() as connection:
+            owners, reports = merges(connection), has_reports(connection)
+        columns = (list(zip(*rows, strict=True)) for rows in store.for_training(sample))
+        parts = (
+            [numbers, list(map(owners.get, keys, keys)), *rest] for numbers, keys, *rest in columns
+        )
         events = pa.Table.from_batches([pa.record_batch(part, _EVENTS) for part in parts], _EVENTS)
         erased = erased_keys(database)
         edits, listing = {}, None
@@ -54,7 +62,15 @@ class Collected:
             if not sample and (edits := edits_since(connection)[0]):
                 current = read_head(connection).current
                 listing = read_listing(connection, current) if current else None
-        return cls(user_secret(database), events, erased, edits, listing, time.time())
+        return cls(
+            user_secret(database),
+            events,
+            erased,
+            edits,
+            listing,
+            time.time(),
+            reports and not sample,
+        )
 
     @property
     def last_event(self) -> int:
@@ -107,6 +123,7 @@ class Collected:
             times=events["time"].to_numpy(),
             kinds=kind_by_name[numbers],
             orders=None,
+            lines=None,
         )
         is_browser = events["from_browser"].to_numpy()
         rows = replace(rows, users=users[rows.users])

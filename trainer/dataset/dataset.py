@@ -52,6 +52,7 @@ class Dataset:
         default_factory=lambda: np.empty(0, np.int32)
     )  # whatever they look like
     orders: tuple[Histories, Histories] | None = None  # those with a number, and the other events
+    lines: pa.Table | None = None  # the export's recent order lines, each with its `item_id`
     is_baskets: bool = False  # each "user" is one order
 
     @property

@@ -15,6 +15,7 @@ from easerve.catalogue.catalogue import Catalogue
 from easerve.catalogue.edits import after_load
 from easerve.catalogue.listing import Listing
 from easerve.catalogue.tags import tag_columns
+from easerve.clock import DAY
 from easerve.errors import DataError
 from trainer.dataset.baskets import named_orders
 from trainer.dataset.browsers import with_browsers
@@ -30,6 +31,7 @@ from trainer.read.tally import Tally
 from trainer.read.user_weights import read_user_weights
 from trainer.recipe import NO_ITEMS, ItemsOptions, Reading, named_numbers
 
+LINE_DAYS = 90  # the orders of so many days go into the reports
 NO_FILE = Listing(pa.table({"item_id": pa.array([], pa.string())}), *np.empty((2, 0), bool))
 
 
@@ -43,12 +45,16 @@ def load_dataset(
 ) -> Dataset:
     """`min_users` of None takes the default for this data."""
     column_weights = named_numbers("--column-weight", reading.column_weight)
+    since = collected.read_at - LINE_DAYS * DAY if collected and collected.wants_lines else None
     rows, in_file, item_tallies, weights = _read(
-        location, reading, memory, items_options or reading
+        location, reading, memory, items_options or reading, since
     )
+    lines = None
     sold, title_buyers = pa.table({"item_id": in_file.ids[:0]}), np.empty(0)
     if rows:
         rows = matched(rows, in_file)
+        if lines := rows.lines and rows.lines.filter(pc.field("item") >= 0):
+            lines = lines.append_column("item_id", rows.item_ids.take(lines["item"]))
         sold = pa.table({"item_id": rows.item_ids} | rows.described)
         title_buyers = np.zeros(len(sold)) if rows.title_buyers is None else rows.title_buyers
     posted = browsers = people = None
@@ -105,6 +111,7 @@ def load_dataset(
         people=people,
         served=served,
         orders=orders,
+        lines=lines,
         drops_stopped=in_file is NO_FILE,
         included=included[included >= 0],
         unlisted=np.unique(numbers[~listing.listed[numbers]]) if item_tallies else None,
@@ -149,7 +156,11 @@ def _without_titles(listing: Listing, marked: Array) -> Listing:
 
 
 def _read(
-    location: str | Path | None, reading: Reading, memory: float, options: ItemsOptions
+    location: str | Path | None,
+    reading: Reading,
+    memory: float,
+    options: ItemsOptions,
+    lines_since: float | None,
 ) -> tuple[Interactions | None, Listing, list[Tally], dict[str, float]]:
     """Every file, so that one run names what is wrong with each."""
     problems, rows, file, weights = Problems(), None, None, {}
@@ -168,6 +179,7 @@ def _read(
                         name for name in ("title", "price") if not file or file.lacks(name)
                     ],
                     item_columns=file.columns if file else (),
+                    lines_since=lines_since,
                 )
         if file:
             with problems.noted():

@@ -80,6 +80,14 @@ class Numbering:
             self._numbers = [np.concatenate([np.empty(0, np.int32), *self._numbers])]
         return self._numbers[0]
 
+    def distinct(self) -> pa.Array:
+        """What `numbers` point into."""
+        self._merge()
+        return self._known
+
+    def values_at(self, rows: Array) -> pa.Array:
+        return self.distinct().take(self.numbers()[rows])
+
     def finish(self, kept: Array) -> tuple[pa.Array, Array]:
         """The kept rows' values, sorted so that row order cannot matter, and each row's number."""
         numbers = self.numbers()

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from easerve.activity.histories import Histories
 from easerve.activity.kinds import EventKind
 from easerve.activity.log import log_of
-from easerve.arrays import Array
+from easerve.arrays import Array, places_in
 from easerve.clock import newest
 from trainer.read import cells as cell
 from trainer.read.described import most_frequent, usual_prices
@@ -52,6 +52,7 @@ class Interactions:
     title_buyers: Array | None = None  # how many users' lines had each title
     addresses: pa.Table | None = None  # a customer's `id`, and an e-mail `address` of theirs
     orders: Array | None = None  # a number for each row's order or session, or -1
+    lines: pa.Table | None = None  # `order`, `user`, `item`, `time`, `price` and signed `quantity`
 
     def where(self, kept: Array) -> "Interactions":
         """These rows, and only the items that they name."""
@@ -94,12 +95,17 @@ def read_interactions(
     describing: Sequence[str] = (),
     needs_likes: bool = True,
     item_columns: Sequence[str] = (),
+    lines_since: float | None = None,
 ) -> Interactions:
-    """`item_columns` are those of the items file, one of which may be the id here too."""
+    """`item_columns` are those of the items file, one of which may be the id here too.
+
+    With `lines_since`, an export of dated orders also gives its `lines` from that time on.
+    """
     finder = ColumnFinder(INTERACTION_NAMES, "--column", reading.column)
     finder.refuse_unknown_roles()
     with open_tables(reading.interactions_source(str(location)), finder, reading) as tables:
-        rows = _collected(tables, finder, reading, memory, describing, item_columns)
+        wanted = {*describing, *["price"] * (lines_since is not None)}
+        rows = _collected(tables, finder, reading, memory, sorted(wanted), item_columns)
     if not sum(rows.counts):
         check_together(rows.tallies, reading.skip_bad_rows)
     columns = rows.columns()
@@ -119,6 +125,15 @@ def read_interactions(
         oldest = newest(times[skipping.kept]) - reading.window_days * 86400
         skipping.drop(f"over {reading.window_days:g} days old", times < oldest)
 
+    sold = None
+    if (
+        lines_since
+        and clock == "timestamp"
+        and all("order_id" in t.columns for t in rows.tallies[-1:])
+    ):
+        sold = _order_lines(rows, columns, times, skipping.kept & (times >= lines_since), reading)
+    if "price" not in describing:
+        rows.described.pop("price", None)
     present, weights, kinds = _meanings(columns, rows, reading, skipping)
     for tally, own in skipping.tables:
         tally.kept = int((skipping.kept if needs_likes else present)[own].sum())
@@ -127,6 +142,8 @@ def read_interactions(
     label = ", ".join(tally.source for tally in rows.tallies[:3])
     user_ids, users = renumbered(*rows.users.finish(present), label)
     lines, items = rows.items.finish(present)
+    if sold:
+        sold = sold.append_column("item", pa.array(places_in(lines, sold["line"].combine_chunks())))
     parts = pc.extract_regex(lines, f"(?s)^(?P<id>[^{BESIDE}]*){BESIDE}?(?P<name>.*)")
     item_ids, item_names = as_ids(parts.field("id"), label), parts.field("name")
     if not present.all():
@@ -159,6 +176,7 @@ def read_interactions(
         buyers,
         addresses,
         orders,
+        sold,
     )
 
 
@@ -218,6 +236,33 @@ def _described(
         pairs = lines.group_by(["item", "user"]).aggregate([])
         buyers = np.bincount(pairs["item"].to_numpy(), minlength=item_count)
     return {name: v for name, v in described.items() if v.null_count < len(v)}, buyers
+
+
+def _order_lines(
+    rows: Rows, columns: dict[str, Array], times: Array, kept: Array, reading: Reading
+) -> pa.Table:
+    assert rows.orders
+    quantities = columns["quantity"] if "quantity" in columns else np.ones(len(kept))
+    if "event" in columns:
+        kinds = rows.events.settle(rows.tallies[-1].source)[1][columns["event"]]
+        quantities = np.where(kinds == EventKind.DISLIKE, -np.abs(quantities), quantities)
+        kept = kept & np.isin(kinds, (EventKind.PURCHASE, EventKind.DISLIKE))
+    places, prices = np.flatnonzero(kept), np.full(kept.sum(), np.nan)
+    if "price" in rows.described:
+        texts = rows.described["price"]
+        prices = settled_numbers(
+            cell.without_currency(texts.distinct()), "The price column", reading.decimal
+        )
+        prices = prices[texts.numbers()[places]]
+    orders, users = (
+        as_ids(ids.values_at(places), "The orders") for ids in (rows.orders, rows.users)
+    )
+    values = {
+        "time": times[places],
+        "price": prices,
+        "quantity": quantities[places].astype(float).round(4),
+    }
+    return pa.table({"order": orders, "user": users, "line": rows.items.values_at(places)} | values)
 
 
 def _partial_returns(rows: Rows, columns: dict[str, Array], kept: Array) -> Array:

@@ -18,6 +18,7 @@ from easerve.registry.version import Version
 from easerve.scoring.scorer import Scorer
 from easerve.state.database import Database
 from easerve.state.decisions import Attempt
+from easerve.state.experiments import versions_in_arms
 from easerve.state.jobs import Job
 from easerve.state.recipes import forget_recipes, record_recipe, without_folders
 from trainer.dataset.collected import Collected
@@ -115,6 +116,8 @@ def publish(
         raise
     finally:
         with suppress(EaserveError, OSError):
-            registry.prune()
+            with database.reading() as connection:
+                in_arms = versions_in_arms(connection)
+            registry.prune(in_arms)
             forget_recipes(database, registry.versions())
     return manifest

@@ -69,10 +69,19 @@ class SecondStage:
         logits, learned = chances[:0], self.learned
         if learned:
             logits = learned.trees.predict(features_of(weighed, habits, candidates, learned.known))
-        how = *self.question[:2], bool(learned and learned.knows_own)
-        own = habits.offsets, habits.table, 1 + self.question.about_items
+        question, knows_own = self.question, bool(learned and learned.knows_own)
         scales, ceilings = _conclude(
-            candidates.offsets, *candidates[2:], *own, chances, logits, *how
+            candidates.offsets,
+            candidates.values,
+            candidates.best_values,
+            habits.offsets,
+            habits.table,
+            chances,
+            logits,
+            question.own_items,
+            question.new_items,
+            knows_own,
+            1 + question.about_items,
         )
         head = Scores(candidates.offsets, chances, candidates.items, False)
         return Rescored(head, scales, ceilings)
@@ -98,12 +107,12 @@ def _conclude(
     best_scores: Array,
     own_offsets: Array,
     habits: Array,
-    fewest_own: int,
     chances: Array,
     logits: Array,
     wants_own: bool,
     wants_new: bool,
     knows_own: bool,
+    fewest_own: int,
 ) -> tuple[Array, Array]:
     """Corrects `chances` in place, and gives the scales and ceilings."""
     scales = np.ones(len(best_scores), np.float32)

@@ -1,0 +1,1 @@
+"""What `easerve demo` adds: a storefront, and generated traffic."""

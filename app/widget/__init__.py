@@ -1,0 +1,1 @@
+"""The script that puts a shelf on any page."""
