@@ -102,7 +102,7 @@ def impressions(args: Namespace) -> None:
 
 
 def _fill(database: Database) -> None:
-    """A year of 10 placements and 20,000 items: 9M impressions, 800k clicks and 200k order lines."""
+    """A year of 10 placements and 20,000 items: 9M impressions, 800k clicks, 200k order lines."""
     random, now, store = np.random.default_rng(0), time.time(), Events(database, 999)
     for batch in range(200):
         events, sales, counts = [], [], Counter()

@@ -9,7 +9,7 @@
   const WAIT = 3000, SEEN_AFTER = 250, MOST_HISTORY = 100, MOST_UNSENT = 200, MOST_AT_ONCE = 50;
   const fresh = () => ({ history: [], unsent: [] });
   // `visitor` and `user` are {user_id, token}. Only what is in `memory` is ever stored.
-  let memory = fresh(), user, consent = false, hasVisitors = true, work = Promise.resolve();
+  let memory = fresh(), user, viewed, consent = false, hasVisitors = true, work = Promise.resolve();
 
   const who = () => consent && (user || memory.visitor);
   const inTurn = (step) => (work = work.then(step).catch(() => {}));
@@ -279,6 +279,8 @@
     isAsked = true;
     setTimeout(() => inTurn(async () => {
       isAsked = false;
+      const product = document.querySelector("easerve-shelf[item]")?.getAttribute("item");
+      if (product) actions.view(product);
       await identify().then(() => send()).catch(() => {});
       const shown = [];
       for (const shelf of document.querySelectorAll("easerve-shelf")) shown.push(...await shelf.fill([...shown]));
@@ -299,7 +301,10 @@
       });
       refresh();
     },
-    view: (id) => report({ item_id: id, event: "view" }),
+    view(id) {
+      if (String(id) !== viewed) report({ item_id: id, event: "view" });
+      viewed = String(id);
+    },
     cart: (id) => report({ item_id: id, event: "add_to_cart" }),
     order: (order_id, ids) => ids.forEach((id) => report({ item_id: id, event: "purchase", order_id })),
     signIn(user_id, token) {
@@ -317,7 +322,7 @@
 
   const push = (...calls) => calls.forEach(([name, ...values]) => actions[name]?.(...values));
   const waiting = Array.isArray(window.easerve) ? window.easerve : [];
-  window.easerve = { ...actions, push };
+  window.easerve = { ...actions, push, userId: () => (who() || {}).user_id };
   if (script.dataset.consent === "true") actions.consent();
   push(...waiting);
   customElements.define("easerve-shelf", Shelf);

@@ -55,7 +55,8 @@ def titles(page):
 
 
 def test_browse_click_buy_and_sign_in(site, page):
-    site.open("", ["consent", True], ["view", "bike-0"], ["cart", "bike-1"])
+    site.open('<easerve-shelf item="bike-0"></easerve-shelf>', ["consent", True])
+    assert "bike" in titles(page)[0]
     page.wait_for_function(
         "localStorage.length && Object.values(localStorage)[0].includes('\"unsent\":[]')"
     )

@@ -80,16 +80,14 @@ def record_orders(data: Dataset, secret: bytes, database: Database) -> None:
                 del lines[key]
             for key, (buyer, exported) in own.items():
                 if buyer not in erased:
-                    lines.setdefault(key, Line(*key, buyer, exported.time)).told["exported"] = (
-                        exported
-                    )
+                    line = lines.setdefault(key, Line(*key, buyer, exported.time))
+                    line.told["exported"] = list(exported)
 
 
 def _sales(data: Dataset, people: People, secret: bytes) -> dict[Key, _Sale]:
     """A return under a number of its own is of its user's latest purchase of the item."""
     assert data.lines
     lines = data.lines.sort_by([("time", "ascending"), ("quantity", "descending")])
-    fees = set(data.listing.ids.take(data.excluded).to_pylist())
     persons = {
         user: people.find(user_key(user, secret)) for user in lines["user"].unique().to_pylist()
     }
@@ -101,7 +99,7 @@ def _sales(data: Dataset, people: People, secret: bytes) -> dict[Key, _Sale]:
         for name in ("order", "user", "item_id", "time", "price", "quantity")
     )
     for order, user, item_id, time, price, quantity in zip(*columns, strict=True):
-        if persons[user].user is None or item_id in fees or not isfinite(quantity):
+        if persons[user].user is None or not isfinite(quantity):
             continue
         key, buyer = (orders[order], item_id), persons[user].keys[0]
         if quantity < 0:

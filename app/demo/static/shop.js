@@ -23,7 +23,6 @@ const pages = {
   async product() {
     const id = address.get("id"), product = await (await fetch(`products/${encodeURIComponent(id)}`)).json();
     if (!product.title) return draw("home");
-    tell("view", id);
     draw("product", { item: id });
     $("article img").src = `pictures/${encodeURIComponent(id)}.svg`;
     $("article h1").textContent = product.title;
