@@ -51,26 +51,30 @@ def ndcg(lists: Path, test: Path) -> float:
     ):
         held_out.setdefault(str(user), set()).add(str(item))
     gains, found = 1 / np.log2(np.arange(2, 12)), {}
-    for user, item, rank, _ in zip(*pq.read_table(lists).to_pydict().values(), strict=True):
+    for user, item, rank, *_ in zip(*pq.read_table(lists).to_pydict().values(), strict=True):
         if user in held_out:
             found[user] = found.get(user, 0) + gains[rank - 1] * (item in held_out[user])
     return float(np.mean([gain / gains[: len(held_out[u])].sum() for u, gain in found.items()]))
 
 
 def accuracy(args: Namespace) -> None:
-    header("Data", "NDCG@10 then", "now", "Ratio", "Seconds then", "now")
+    header("Data", "NDCG@10 then", "now", "Ratio", "Seconds then", "now", "GB then", "now")
     for name in args.sets or SETS:
-        folder, figures, seconds = args.data / name, [], []
+        folder, figures, costs = args.data / name, [], []
         items = ["--items", folder / "items.parquet"] * (folder / "items.parquet").exists()
         for side, code in sides(args).items():
             home, out = args.scratch / f"{side}-{name}", args.scratch / "lists.parquet"
             shutil.rmtree(home, ignore_errors=True)
-            seconds.append(
-                run(code, "train", folder / "train.parquet", *items, "--home", home).seconds
-            )
+            costs.append(run(code, "train", folder / "train.parquet", *items, "--home", home))
             run(code, "recommend", folder / "train.parquet", "--home", home, "--out", out)
             figures.append(ndcg(out, folder / "test.parquet"))
-        row(name, *(f"{f:.4f}" for f in figures), f"{figures[1] / figures[0]:.3f}", *seconds)
+        row(
+            name,
+            *(f"{f:.4f}" for f in figures),
+            f"{figures[1] / figures[0]:.3f}",
+            *(f"{c.seconds:.0f}" for c in costs),
+            *(f"{c.gigabytes:.2f}" for c in costs),
+        )
 
 
 def homes(args: Namespace, shape: str) -> dict[str, Path]:
@@ -90,7 +94,11 @@ def serving(args: Namespace) -> None:
     """The two take turns, and each round sends requests that neither has cached."""
     trained = homes(args, "ml-20m")
     plain = requests(easerve.load(trained["now"]), 20_000)
-    cases = {name: [body | options for body in plain] for name, options in OPTIONS.items()}
+    cases = {
+        name: [body | options for body in plain]
+        for name, options in OPTIONS.items()
+        if not options.keys() & {"intent", "variety"}
+    }
     cases["user_id"] = [{"user_id": user} for user in range(20_000)]
     cases["Cache hits"] = plain[:500]
     header("Request", "Requests/s then", "now", "Ratio")

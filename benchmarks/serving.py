@@ -51,7 +51,8 @@ def trained(source: Path, home: Path) -> Model:
 def plain(model: Model, bodies: list[dict[str, object]], scratch: Path) -> dict[str, Load]:
     weights, port = model.scorer, free_port()
     matrix, ids = scratch / "plain.npy", scratch / "plain.json"
-    np.save(matrix, weights.row_scale[:, None] * weights.matrix * weights.column_scale)
+    every = np.arange(len(model.catalogue), dtype=np.int32)
+    np.save(matrix, weights.between(every, every))
     ids.write_text(json.dumps(model.catalogue.ids))
     with running(sys.executable, HERE / "peers/plain.py", matrix, ids, port, core=0):
         base = wait_for(f"http://127.0.0.1:{port}", "/openapi.json")

@@ -27,10 +27,11 @@ from trainer.release.catalogue import current_listing
 from trainer.release.gate import catalogue_objections, objections
 from trainer.release.orders import record_orders
 from trainer.release.publish import Fits, Run, assemble, publish
+from trainer.second_stage.learning import IntentReport
 from trainer.source import HIDDEN
 from trainer.tune.plan import Planner, memory_for_rows
 from trainer.tune.together import fit_together
-from trainer.tune.training import Fitted, given_parameters, tune_and_fit
+from trainer.tune.training import Earlier, Fitted, given_parameters, tune_and_fit
 from trainer.tune.validation import Tuning
 
 MUCH_CHANGE = 0.25  # in the number of likes, after which parameters are searched afresh
@@ -77,10 +78,8 @@ def _run(
     if error := kind.nothing_to_learn(data, min_users):
         raise error
     Planner(kind, data, min_users, fitting).final()  # what cannot fit is refused before any work
-    known, known_together = (
-        Tuning.model_validate(tuning) if tuning else None
-        for tuning in ((earlier.tuning, earlier.together) if earlier else (None, None))
-    )
+    searched_on = earlier.manifest.searched_on if earlier else None
+    known, known_together = _searched(earlier) if earlier else (None, None)
     # The smaller weights come first, so that S has the memory to itself.
     with progress.stage("Finding similar items"):
         alike = similar(data, min_users)
@@ -91,7 +90,6 @@ def _run(
         together = fit_together(data, min_users, for_orders, progress, pool, known_together)
         fitted = tune_and_fit(kind, data, given, fitting, progress, pool, known)
     with progress.stage("Checking"):
-        searched_on = earlier.searched_on if earlier else None
         version = assemble(recipe, data, Fits(fitted, together, alike), collected, searched_on)
         if not forced:
             version = _judged(version, registry, database)
@@ -126,16 +124,26 @@ def _with_current_items(recipe: Recipe, run: Run, database: Database) -> tuple[R
     return recipe, run
 
 
-def _still_suitable(registry: Registry, kind: ModelKind, data: Dataset) -> Manifest | None:
+def _still_suitable(registry: Registry, kind: ModelKind, data: Dataset) -> Version | None:
     """The live version, if tuned on about as much data and did not give way to plain EASE."""
     with suppress(ModelError):
         if version := registry.current():
             live = registry.manifest(version)
             change = abs(data.item_users.sum() - live.searched_on)
-            is_tuned = live.tuning and not kind.is_plain(live.parameters)
+            is_tuned = live.tuning and live.intents and not kind.is_plain(live.parameters)
             if is_tuned and change <= MUCH_CHANGE * live.searched_on:
-                return live
+                return registry.load(version)
     return None
+
+
+def _searched(live: Version) -> list[Earlier | None]:
+    """For S, and for `together`."""
+    manifest = live.manifest
+    reports = {name: IntentReport.model_validate(one) for name, one in manifest.intents.items()}
+    return [
+        Earlier(Tuning.model_validate(tuning), live.stages, reports) if tuning else None
+        for tuning in (manifest.tuning, manifest.together)
+    ]
 
 
 def _judged(version: Version, registry: Registry, database: Database) -> Version:

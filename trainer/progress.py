@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from rich.console import Console
-from rich.progress import BarColumn, TextColumn, TimeElapsedColumn
+from rich.progress import BarColumn, ProgressColumn, Task, TextColumn, TimeElapsedColumn
 from rich.progress import Progress as Bars
+from rich.text import Text
 
 
 class Progress:
@@ -19,8 +20,22 @@ class Progress:
     def advance(self, done: float) -> None:
         """The share of the current stage that is done."""
 
+    def expect(self, seconds: float, *later: float) -> None:
+        """Roughly how long the current stage will take, and each that is known to follow."""
+
     def say(self, text: str) -> None:
         """A fact that the user should know."""
+
+
+class _TimeLeft(ProgressColumn):
+    def render(self, task: Task) -> Text:
+        if "seconds" not in task.fields:
+            return Text()
+        elapsed, done = task.elapsed or 0, task.completed
+        whole = max(elapsed + (1 - done) * task.fields["seconds"], 1.1 * elapsed)
+        left = whole - elapsed + task.fields["later"]
+        amount = f"{left / 60:.0f} min" if left > 90 else f"{5 * max(1, round(left / 5))} s"
+        return Text(f"about {amount} left")
 
 
 class Terminal(Progress):
@@ -32,6 +47,7 @@ class Terminal(Progress):
             TextColumn("{task.description}", markup=False),
             BarColumn(),
             TimeElapsedColumn(),
+            _TimeLeft(),
             console=self._console,
             transient=True,
             disable=not self._console.is_terminal,
@@ -51,6 +67,10 @@ class Terminal(Progress):
     def advance(self, done: float) -> None:
         for task in self._bars.task_ids:
             self._bars.update(task, total=1, completed=done)
+
+    def expect(self, seconds: float, *later: float) -> None:
+        for task in self._bars.task_ids:
+            self._bars.update(task, seconds=seconds, later=sum(later))
 
     def say(self, text: str) -> None:
         self._console.print(text, soft_wrap=True)

@@ -135,12 +135,11 @@ def test_popular_means_popular_now_and_a_trend_lifts_scores(shop):
     assert scales[1][new] / scales[0][new] > 1 > scales[1][old] / scales[0][old]
 
 
-@pytest.mark.parametrize("is_nightly", [False, True])
-def test_noise_does_not_turn_the_model_into_plain_ease(is_nightly):
+def test_noise_does_not_turn_the_model_into_plain_ease():
     start = {"l2": 100, "l2_popular": 2, "user_norm": 0.5, "novelty": 0.1, "popular_history": 0}
     start |= {"tag_weight": 0.4, "tag_norm": 0.5, "item_norm": 0.5, "min_users": 5}
     for seed in range(6):  # data with nothing to learn, on which any lead is noise
         random = np.random.default_rng(seed)
         data = dataset_of(binary(random, 300, 60, 0.1), [(1, binary(random, 9, 60))])
-        solving, known = Solving(time_budget=1e-9), start if is_nightly else None
-        assert tune_and_fit(KINDS["auto"], data, {}, solving, known=known).parameters == start
+        solving = Solving(time_budget=1e-9, second_stage=False)
+        assert tune_and_fit(KINDS["auto"], data, {}, solving).parameters == start

@@ -231,11 +231,24 @@ def test_evaluate_counts_repeats_and_reports_them_apart(trained, tmp_path, monke
     )
 
 
+def test_a_retrain_keeps_the_trees_and_checks_the_new_weights(tmp_path):
+    shop = grocery(tmp_path, 400)
+    before = shop.train("auto")
+    report = shop.retrain().intents["next"]
+    assert report["model"] == before.manifest.intents["next"]["model"]
+    assert 0 < report["recheck"]["model"]["mean"] < report["model"]["mean"]
+    request = {"history": HISTORY, "intent": "next"}
+    assert (
+        easerve.load(shop.home).recommend(**request)["items"]
+        == before.recommend(**request)["items"]
+    )
+
+
 @pytest.mark.parametrize("intent", ["discover", "next", "again"])
 def test_the_gate_watches_every_intent(trained, intent):
     live = trained[1].version
     intents = json.loads(json.dumps(live.manifest.intents))
-    intents[intent]["model"]["mean"] /= 3
+    (intents[intent]["without_trees"] or intents[intent]["model"])["mean"] /= 3
     worse = replace(live, manifest=live.manifest.model_copy(update={"intents": intents}))
     assert not objections(live, live)
     (reason,) = objections(worse, live)

@@ -116,9 +116,11 @@ def _results(manifest: Manifest) -> dict[tuple[str, str], tuple[dict[str, float]
         )
         results["the weights", tuning["split"]] = model, popular["mean"]
     for intent, report in manifest.intents.items():
+        report = report.get("recheck") or report
         popular = report["baselines"].get("popularity", {"mean": 1})
+        figure = report["without_trees"] or report["model"]  # which every retrain measures
         if INTENTS[intent].personal:  # bestsellers are only as good as the period allows
-            results[f"`{intent}`", report["split"]] = report["model"], popular["mean"]
+            results[f"`{intent}`", report["split"]] = figure, popular["mean"]
     return results
 
 

@@ -15,6 +15,7 @@ from easerve.recommend.second_stage.stage import SecondStage
 from easerve.recommend.second_stage.stages import Stages
 from easerve.recommend.second_stage.trees import Trees
 from easerve.scoring.scorer import Matrix, Scorer
+from easerve.threads import run_all
 from trainer.dataset.dataset import Dataset
 from trainer.evaluate.baselines import baselines
 from trainer.evaluate.next_orders import next_orders, rows_for
@@ -23,6 +24,7 @@ from trainer.evaluate.splits import FEWEST_USERS, Split, natural_methods
 from trainer.models.fitter import pipeline_of
 from trainer.models.parameters import Parameters
 from trainer.pool import Pool
+from trainer.progress import Progress
 from trainer.recipe import Method
 from trainer.second_stage.examples import Examples, examples_of, joined
 from trainer.second_stage.facts import facts_of, taking_of
@@ -43,6 +45,8 @@ class IntentReport(BaseModel):
     model: Figure
     without_trees: Figure | None = None
     baselines: dict[str, Figure]
+    # A retrain that keeps its parameters and trees keeps those figures too, and adds these.
+    recheck: "IntentReport | None" = None
 
 
 class Learning(NamedTuple):
@@ -62,6 +66,7 @@ class Learner:
     parameters: Parameters
     seed: int
     pool: Pool
+    progress: Progress
     most_rows: int = MOST_ROWS
 
     def learn(self, data: Dataset, intents: Sequence[Intent], with_trees: bool) -> Learning:
@@ -90,7 +95,9 @@ class Learner:
         trainings = {
             intent: _Training(joined(parts)) for intent, parts in examples.items() if parts
         }
-        for intent in intents:
+        _fit_all([(training, half) for training in trainings.values() for half in (0, 1)])
+        for done, intent in enumerate(intents, 1):
+            self.progress.advance(done / (len(intents) + 1))
             split = rows_for(first.split, intent)
             if len(split.histories) < FEWEST_USERS:
                 continue
@@ -100,12 +107,14 @@ class Learner:
                     first._replace(split=split), intent, source, training, method
                 )
                 if wins:
-                    stages.trees[source], stages.chosen[intent] = training.trees(None), source
+                    stages.chosen[intent] = source
             else:
                 split = _some(split)
                 plain = self._values(self._pipeline(first, intent), split)
                 report = self._report(method, intent, split, plain)
             reports[intent] = report
+        _fit_all([(trainings[source], None) for source in set(stages.chosen.values())])
+        stages.trees.update({name: trainings[name].trees(None) for name in stages.chosen.values()})
         return Learning(stages, reports)
 
     def _cuts(self, data: Dataset, name: str, with_trees: bool) -> Iterator[tuple[Method, _Cut]]:
@@ -125,7 +134,7 @@ class Learner:
             data, methods, rows = split.train, [method], rows + len(split.histories)
             stages = Stages(taking_of(data), facts={name: facts_of(data)} if with_trees else {})
             yield method, _Cut(split, scorer, stages)
-            if rows >= ENOUGH_ROWS:
+            if rows >= ENOUGH_ROWS or not with_trees:
                 return
 
     def _pipeline(self, cut: _Cut, intent: Intent) -> Pipeline:
@@ -192,6 +201,13 @@ class _Training:
                 examples = examples.where(examples.users % 2 != without_half)
             self._fitted[without_half] = boosted(examples)
         return self._fitted[without_half]
+
+
+def _fit_all(wanted: list[tuple[_Training, int | None]]) -> None:
+    if wanted := [(training, half) for training, half in wanted if training.has_enough]:
+        import trainer.second_stage.boosting  # noqa: F401  (before threads race to load it)
+
+        run_all(lambda pair: pair[0].trees(pair[1]), wanted)
 
 
 def _some(split: Split) -> Split:

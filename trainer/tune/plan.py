@@ -129,6 +129,17 @@ class Planner:
             return None
         return replace(larger, refits=REFINEMENTS)
 
+    def stage_seconds(self) -> tuple[float, float, float]:
+        """Roughly, for tuning, for judging the intents, and for the final fit."""
+        trials, has_trees = self.trials(), self._kind.second_stage
+        refits = min(trials.refits, 2 * len(self._kind.parameters))
+        scoring = min(10, self._entries / 20_000)
+        return (
+            0.7 * refits * trials.seconds + scoring,
+            trials.seconds + has_trees * scoring,
+            self.final().seconds,
+        )
+
     def _is_head_heavy(self) -> bool:
         """Where all the popular items meet each other, blocks lose accuracy and save no time."""
         head = self._users[:HEAD_ITEMS]

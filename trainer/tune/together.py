@@ -6,8 +6,7 @@ from trainer.models.kinds import TOGETHER
 from trainer.pool import Pool, local
 from trainer.progress import SILENT, Progress
 from trainer.recipe import Solving
-from trainer.tune.training import Fitted, tune_and_fit
-from trainer.tune.validation import Tuning
+from trainer.tune.training import Earlier, Fitted, tune_and_fit
 
 MOST_DENSE = 6000  # items. It is a second matrix beside S, so it has to stay small.
 
@@ -18,7 +17,7 @@ def fit_together(
     solving: Solving,
     progress: Progress = SILENT,
     pool: Pool = local,
-    known: Tuning | None = None,
+    earlier: Earlier | None = None,
 ) -> Fitted | None:
     """None if the data does not say what was taken together."""
     baskets = data if data.is_baskets else baskets_of(data, min_users)
@@ -27,4 +26,4 @@ def fit_together(
     solver = "auto" if len(TOGETHER.items_in(baskets, 1)) <= MOST_DENSE else "blocks"
     solving = solving.model_copy(update={"solver": solver})
     # The baskets hold only items that enough people have bought.
-    return tune_and_fit(TOGETHER, baskets, {"min_users": 1}, solving, progress, pool, known)
+    return tune_and_fit(TOGETHER, baskets, {"min_users": 1}, solving, progress, pool, earlier)

@@ -1,7 +1,8 @@
-"""From data to a fitted model: tune what is open, then fit on everything."""
+"""From data to a fitted model: tune what is open, judge each intent, then fit on everything."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from easerve.recommend.intents import INTENTS, Intent
 from easerve.recommend.pipeline import Pipeline
@@ -16,9 +17,9 @@ from trainer.pool import Pool, local
 from trainer.progress import SILENT, Progress
 from trainer.recipe import Solving, named_numbers
 from trainer.second_stage.facts import facts_of, taking_of
-from trainer.second_stage.learning import MOST_ROWS, IntentReport, Learner
+from trainer.second_stage.learning import MOST_ROWS, IntentReport, Learner, Learning
 from trainer.solvers.weights import compacted
-from trainer.tune.plan import Planner
+from trainer.tune.plan import Planner, SolverPlan
 from trainer.tune.validation import Tuner, Tuning
 
 MOST_SOLVED_ROWS = 200  # that a model is judged on for each intent, if it solves each history
@@ -33,6 +34,14 @@ class Fitted:
     parameters: Parameters
     solver: str
     tuning: Tuning | None
+    intents: dict[Intent, IntentReport]
+
+
+class Earlier(NamedTuple):
+    """What an earlier search chose. A retrain keeps it, and only checks it on the new data."""
+
+    tuning: Tuning
+    stages: Stages
     intents: dict[Intent, IntentReport]
 
 
@@ -51,43 +60,35 @@ def tune_and_fit(
     solving: Solving,
     progress: Progress = SILENT,
     pool: Pool = local,
-    known: Tuning | None = None,
+    earlier: Earlier | None = None,
     intents: Sequence[Intent] | None = None,
 ) -> Fitted:
-    """`known` is an earlier search. `intents` are validated: by default all of this kind's."""
+    """`intents` are judged: by default all of this kind's."""
     min_users = int(given.get("min_users", data.default_min_users))
     if error := kind.nothing_to_learn(data, min_users):
         raise error
-    space = kind.grids_for(data)
+    space, planner = kind.grids_for(data), Planner(kind, data, min_users, solving)
     parameters = {name: given.get(name, grid.start) for name, grid in space.items()}
-    parameters["min_users"] = min_users
-    planner = Planner(kind, data, min_users, solving)
-    final, tuning = planner.final(), None
-    trials, refinement = None, None
-    if grids := {n: grid for n, grid in space.items() if n not in given and grid.values}:
-        trials, refinement = planner.trials(), planner.refinement()
-        if is_known := bool(known and known.best.keys() == parameters.keys()):
-            assert known  # its parameters are validated, and not searched
-            parameters, grids = known.best | {"min_users": min_users}, {}
-        tuner = Tuner(trials, None if is_known else refinement, solving, pool, set(given), progress)
+    parameters["min_users"], final, tuning = min_users, planner.final(), None
+    grids = {name: grid for name, grid in space.items() if name not in given and grid.values}
+    if earlier and earlier.tuning.best.keys() == parameters.keys():
+        tuning = earlier.tuning
+    elif grids:
+        earlier = None
+        tuner = Tuner(planner.trials(), planner.refinement(), solving, pool, set(given), progress)
         with progress.stage(f"Tuning {kind.name}"):
+            progress.expect(*planner.stage_seconds())
             tuning = tuner.tune(kind, data, parameters, grids)
-        if tuning:
-            parameters = tuning.best
-            if is_known and known and refinement:
-                tuning.small_blocks_suffice = known.small_blocks_suffice
-            if tuning.small_blocks_suffice:
-                final, refinement = trials, None
-        else:
+        if not tuning:
             progress.say("There is too little data to validate on, so the defaults stand.")
+    if tuning:
+        parameters = tuning.best | {"min_users": min_users}
+        if tuning.small_blocks_suffice and planner.refinement():
+            final = planner.trials()
     if final.seconds:
         progress.say(f"Solver: {final}")
-    stages, reports = Stages(taking_of(data)), dict[Intent, IntentReport]()
-    with_trees = kind.second_stage and solving.second_stage
-    intents = kind.intents if intents is None else intents
-    if intents and (tuning or with_trees):
-        plan = refinement or planner.trials()  # the cheap one that is most like the final one
 
+    def learner(plan: SolverPlan) -> Learner:
         def fit(part: Dataset) -> Scorer | None:
             if kind.nothing_to_learn(part, min_users):
                 return None
@@ -96,16 +97,38 @@ def tune_and_fit(
             )
 
         rows = MOST_SOLVED_ROWS if kind.solves else MOST_ROWS
+        return Learner(fit, parameters, solving.seed, pool, progress, rows)
+
+    learning = Learning(Stages(taking_of(data)), {})
+    with_trees = kind.second_stage and solving.second_stage
+    if (intents := kind.intents if intents is None else intents) and (tuning or with_trees):
         with progress.stage(f"Judging {', '.join(intents)}"):
-            learner = Learner(fit, parameters, solving.seed, pool, rows)
-            stages, reports = learner.learn(data, intents, with_trees)
+            progress.expect(planner.stage_seconds()[1], final.seconds)
+            plan = planner.trials()
+            if earlier:
+                learning = _kept(earlier, learner(plan).learn(data, intents, False), intents)
+            else:  # trees learn from the cheap solver that is most like the final one
+                plan = plan if final == plan else planner.refinement() or plan
+                learning = learner(plan).learn(data, intents, with_trees)
+    stages, reports = learning
     with progress.stage(f"Fitting {kind.name}"):
-        scorer = compacted(
-            Fitter(kind, data, min_users, final.solver(pool, progress)).fit(parameters)
-        )
+        progress.expect(final.seconds)
         if stages.trees:
             stages = replace(stages, facts={INTENTS[intents[0]].scorer: facts_of(data)})
-    pipelines = {
-        intent: pipeline_of(scorer, data, parameters, intent, stages) for intent in kind.intents
-    }
+        fitter = Fitter(kind, data, min_users, final.solver(pool, progress))
+        scorer = compacted(fitter.fit(parameters))
+    pipelines = {name: pipeline_of(scorer, data, parameters, name, stages) for name in kind.intents}
     return Fitted(kind.name, scorer, stages, pipelines, parameters, final.name, tuning, reports)
+
+
+def _kept(earlier: Earlier, now: Learning, intents: Sequence[Intent]) -> Learning:
+    """Trees know no ids, so they suit the new S. Having seen these orders, they go unjudged."""
+    chosen = {intent: name for intent, name in earlier.stages.chosen.items() if intent in intents}
+    trees = {name: earlier.stages.trees[name] for name in chosen.values()}
+    reports = {
+        intent: earlier.intents[intent].model_copy(update={"recheck": report})
+        if intent in chosen
+        else report
+        for intent, report in now.reports.items()
+    }
+    return Learning(replace(now.stages, trees=trees, chosen=chosen), reports)

@@ -72,7 +72,7 @@ class Tuner:
                 plain, split, first, plain.parameters, deadline
             )
             as_plain = dict.fromkeys(best, 0.0) | simple.best
-            is_open = grids and all(best[n] == as_plain[n] for n in self.fixed & best.keys())
+            is_open = all(best[n] == as_plain[n] for n in self.fixed & best.keys())
             if is_open and stands_out(simple.values - search.values, CLEARLY):
                 best, reports["model"] = as_plain, reports[plain.name]
         refinements, suffice = list[Trial](), False
