@@ -118,7 +118,7 @@ class Model:
     def activity_of(self, user: int | None, events: Sequence[tuple[str, str, float]]) -> Activity:
         """What training saw of a user, and their later events: an item id, a name and a time."""
         index, weights = self.catalogue.index, self.manifest.event_weights
-        meanings = {name: meaning_of(name, weights) for name in {name for _, name, _ in events}}
+        meanings = {name: meaning_of(name, weights) for name in {event[1] for event in events}}
         later = [
             (index[item_id], meaning.weight, moment, meaning.kind.value)
             for item_id, name, moment in events

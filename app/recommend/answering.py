@@ -76,7 +76,7 @@ class Answering:
         else:
             resolve = partial(model.resolve, request, activity, visible, placement)
             query = await self._scheduler.run(caller, cost, resolve)
-        key = cache_key(model.manifest.version, model.revision, visible, *query)
+        key = cache_key(model.manifest.version, model.revision, visible, *query.key())
         content, hit = await self._cache.fetch(key, lambda: self._compute(model, query, caller))
         self._counters.count_answer(content, hit, bool(query.unknown))
         return (content[:-1] + b',"arm":%b}' % orjson.dumps(arm) if arm else content), hit

@@ -35,7 +35,10 @@ class Users:
 
     async def events_of(self, person: Person, model: Model, caller: Caller) -> Later:
         """Read afresh, so that an event or an erasure counts at once in every process."""
-        return await self._reads[caller.has_key]((person.keys, model.manifest.last_event))
+        asked = person.keys, model.manifest.last_event
+        # Handing a small read of SQLite to a thread would cost several times the read.
+        found = self.store.later_at_once(*asked)
+        return await self._reads[caller.has_key](asked) if found is None else found
 
     async def record(self, events: list[Event], sales: list[Posted], caller: Caller) -> None:
         await self._writes[caller.has_key]((events, sales))

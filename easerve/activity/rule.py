@@ -20,9 +20,32 @@ from easerve.kernels import kernel
 
 
 def histories_from(log: Histories) -> Histories:
-    weights, kinds = log.weights.copy(), log.kinds.copy()
-    stands = _apply(log.offsets, log.items, weights, kinds)
-    return Histories(log.offsets, log.items, weights, log.times, kinds, log).where(stands)
+    parts = _histories(log.offsets, log.items, log.weights, log.times, log.kinds)
+    if len(parts[1]) == len(log.items):  # then each event stands as it is
+        return Histories(log.offsets, log.items, parts[2], log.times, parts[4], log)
+    return Histories(*parts, log)
+
+
+@kernel
+def _histories(
+    offsets: Array, items: Array, weights: Array, times: Array, kinds: Array
+) -> tuple[Array, Array, Array, Array, Array]:
+    outcomes, outcome_kinds = weights.copy(), kinds.copy()
+    stands, kept = _apply(offsets, items, outcomes, outcome_kinds), np.zeros(len(offsets), np.int64)
+    for user in range(len(offsets) - 1):
+        kept[user + 1] = kept[user]
+        for k in range(offsets[user], offsets[user + 1]):
+            kept[user + 1] += stands[k]
+    size, count = kept[-1], 0
+    if size == len(items):
+        return kept, np.empty(size, np.int32), outcomes, np.empty(size), outcome_kinds
+    own_items, own_weights = np.empty(size, np.int32), np.empty(size, np.float32)
+    own_times, own_kinds = np.empty(size), np.empty(size, np.uint8)
+    for k in range(len(items)):
+        if stands[k]:
+            own_items[count], own_weights[count] = items[k], outcomes[k]
+            own_times[count], own_kinds[count], count = times[k], outcome_kinds[k], count + 1
+    return kept, own_items, own_weights, own_times, own_kinds
 
 
 @kernel

@@ -63,7 +63,9 @@ class Catalogue:
 
     def column(self, name: str, visible: Visible) -> Column:
         """A private field is refused in the same words as one that does not exist."""
-        if name not in self.names(visible):
+        if name not in self.columns or not (
+            visible is None or name in visible or name == "item_id"
+        ):
             raise RequestError(
                 "unknown_field",
                 f"This caller has no field {name!r}. Use: {', '.join(self.names(visible))}."

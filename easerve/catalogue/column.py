@@ -10,6 +10,7 @@ import pyarrow as pa
 from easerve.arrays import Array, spans
 
 CHUNK = 2048  # rows
+MOST_KEPT, LONGEST_KEPT = 20_000, 200  # values, and characters
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,18 @@ class Column:
         return whole.nbytes + (20 * len(whole.values) if pa.types.is_list(self.type) else 0)
 
     def value(self, row: int) -> Any:
-        return self.chunks[row // CHUNK][row % CHUNK].as_py()
+        if (value := self._recent.get(row)) is None:
+            value = self.chunks[row // CHUNK][row % CHUNK].as_py()
+            if type(value) is float or (type(value) is str and len(value) < LONGEST_KEPT):
+                if len(self._recent) >= MOST_KEPT:
+                    self._recent.clear()
+                self._recent[row] = value
+        return value
+
+    @cached_property
+    def _recent(self) -> dict[int, Any]:
+        """Pages show the same few items, and Arrow is slow to give one value at a time."""
+        return {}
 
     def grown(self, count: int) -> "Column":
         """With this many missing values at the end."""

@@ -116,6 +116,8 @@ def ruled_out_of(histories: Histories, question: Question) -> Histories:
     """Every item of the histories or, where those may be listed, the disliked ones."""
     if not question.own_items:
         return histories
+    if not len(histories.items) or histories.weights.min() > 0:  # as nearly always
+        return histories.entries(slice(0), 0 * histories.offsets)
     is_refusal = histories.kinds % FROM_BROWSER > EventKind.VIEW
     return histories.where((histories.weights <= 0) & is_refusal)
 

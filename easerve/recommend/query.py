@@ -1,6 +1,7 @@
 """From a request in the shop's ids to a query in item numbers."""
 
 from collections.abc import Iterable
+from hashlib import blake2b
 from math import inf
 from typing import Any, NamedTuple
 
@@ -59,9 +60,7 @@ class Query(NamedTuple):
 
     intent: Intent
     items: list[int]  # the history, oldest first; or its events, where the intent counts repeats
-    weights: list[float] | None  # None if each is 1
-    steps: list[float] | None  # None if each item is a step of its own
-    kinds: list[int] | None  # None unless they are events
+    details: str  # a hash of their weights, times and kinds, unless each is a like and a step
     masked: list[int]
     beside: list[int]  # items whose titles the page shows already
     candidates: list[int] | None
@@ -78,17 +77,16 @@ class Query(NamedTuple):
     explain: bool
     minute: int  # the filters' `now`, or 0 if none uses it
     today: float  # or 0 if the intent has no use for it
+    made: Histories | None  # what `details` stands for
+
+    def key(self) -> tuple[Any, ...]:
+        return self[:-1]
 
     def history(self) -> Histories:
-        size = len(self.items)
-        given = Histories(
-            np.array((0, size)),
-            np.array(self.items, np.int32),
-            _ONES[:size] if self.weights is None else np.array(self.weights, np.float32),
-            _STEPS[:size] if self.steps is None else np.array(self.steps, np.float64),
-            _STATED[:size] if self.kinds is None else np.array(self.kinds, np.uint8),
-        )
-        return given if self.kinds is None else histories_from(given)
+        if self.made is not None:
+            return self.made
+        size, items = len(self.items), np.array(self.items, np.int32)
+        return Histories(np.array((0, size)), items, _ONES[:size], _STEPS[:size], _STATED[:size])
 
 
 def resolve(
@@ -127,15 +125,17 @@ def resolve(
             found = set(known(map(str, item_ids)).values())
         return sorted(found)
 
-    weights = steps = kinds = None
+    details, made = "", None
     items: list[Any] = list(map(index.get, map(str, request.history)))
     is_plain = request.ordered and None not in items and len(set(items)) == len(items)
     seen, today = items, 0.0
     if activity or question.own_items or not is_plain or (secret and not secret.isdisjoint(items)):
         log, events = activity or Activity()
-        posted = _in_steps(request, context.event_weights, question.own_items)
-        rows = known(item_id for item_id, *_ in posted)
-        stated: Entries = [(rows[i], w, s, kind) for i, w, s, kind in posted if i in rows]
+        stated: Entries = []
+        if request.history:
+            posted = _in_steps(request, context.event_weights, question.own_items)
+            rows = known(item_id for item_id, *_ in posted)
+            stated = [(rows[i], w, s, kind) for i, w, s, kind in posted if i in rows]
         if secret:
             events = [event for event in events if event[0] not in secret]
         if events or stated:
@@ -143,14 +143,20 @@ def resolve(
         history = histories_from(log)
         seen = ruled_out_of(history, question).items.tolist()
         if question.own_items:
-            columns = log.items, log.weights, log.times, log.kinds
-            items, weights, steps, kinds = (column.tolist() for column in columns)
-            today = context.today(now, max(steps, default=0))
+            today = context.today(now, float(log.times.max(initial=0)))
         else:
             if question.about_items and stated and activity:  # what else they did is only seen
                 history = histories_from(extended(NO_HISTORY, [], stated))
-            entries = history.items, history.weights, history.times
-            items, weights, steps = (column[-MOST_HISTORY:].tolist() for column in entries)
+            size = min(len(history.items), MOST_HISTORY)
+            log = history = history.entries(
+                slice(len(history.items) - size, None), np.array((0, size))
+            )
+        parts = log.weights.tobytes() + log.times.tobytes() + log.kinds.tobytes()
+        items, details, made = (
+            log.items.tolist(),
+            blake2b(parts, digest_size=16).hexdigest(),
+            history,
+        )
     masked = numbers(request.exclude_items) if request.exclude_items else []
     if not request.include_seen:
         masked += seen
@@ -169,9 +175,7 @@ def resolve(
     return Query(
         request.intent,
         items,
-        weights,
-        steps,
-        kinds,
+        details,
         masked,
         beside,
         candidates,
@@ -188,6 +192,7 @@ def resolve(
         request.explain,
         int(now // 60) if uses_time else 0,
         today,
+        made,
     )
 
 

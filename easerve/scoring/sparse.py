@@ -43,6 +43,8 @@ class Sparse(Matrix):
             histories.offsets,
             histories.items,
             histories.weights,
+            scratch.zeros("sums", len(self.items), np.float32),
+            scratch.zeros("marks", len(self.items), np.uint8),
         )
         return Scores(*parts, False)
 
@@ -99,26 +101,20 @@ def _score_sparse(
     offsets: Array,
     items: Array,
     weights: Array,
+    sums: Array,
+    marks: Array,
 ) -> tuple[Array, Array, Array]:
-    reach = np.zeros(len(offsets) - 1, np.int64)  # the most columns that each history can touch
-    total = 0
-    for user in range(len(reach)):
+    room = 1
+    for user in range(len(offsets) - 1):
+        reach = 0  # the most columns that this history can touch
         for k in range(offsets[user], offsets[user + 1]):
             row = places[items[k]]
             if row >= 0 and weights[k] != 0:
-                reach[user] += row_offsets[row + 1] - row_offsets[row]
-        reach[user] = min(reach[user], len(column_items))
-        total += reach[user]
-    score_offsets = np.zeros(len(offsets), np.int64)
-    scores, scored = np.empty(total, np.float32), np.empty(total, np.int32)
-    count = 0
-    for user in range(len(reach)):
-        # Sums go into a hash table. Once it is as large as the catalogue, nothing collides.
-        size = 2
-        while size < min(3 * reach[user], len(column_items)):
-            size *= 2
-        mask = np.uint64(size - 1)
-        keys, sums = np.zeros(size, np.int32), np.zeros(size, np.float32)
+                reach += row_offsets[row + 1] - row_offsets[row]
+        room += min(reach, len(column_items))
+    score_offsets, count = np.zeros(len(offsets), np.int64), np.uint64(0)
+    scores, scored = np.empty(room, np.float32), np.empty(room, np.int32)
+    for user in range(len(offsets) - 1):
         first = count
         for k in range(offsets[user], offsets[user + 1]):
             row = places[items[k]]
@@ -127,18 +123,16 @@ def _score_sparse(
             factor = weights[k] * row_scale[row]
             own = slice(row_offsets[row], row_offsets[row + 1])
             row_columns, row_values = columns[own], values[own]
-            for entry in range(len(row_columns)):
-                key = row_columns[entry] + 1
-                slot = np.uint64(key * 2654435761) & mask
-                while keys[slot] != key:
-                    if keys[slot] == 0:
-                        keys[slot], scored[count] = key, slot
-                        count += 1
-                    else:
-                        slot = (slot + np.uint64(1)) & mask
-                sums[slot] += factor * row_values[entry]
-        for k in range(first, count):
-            column = keys[scored[k]] - 1
-            scores[k], scored[k] = sums[scored[k]] * column_scale[column], column_items[column]
+            for entry in range(len(row_columns)):  # without a branch, which would often guess wrong
+                column = np.uint32(row_columns[entry])
+                scored[count] = column
+                count += np.uint64(marks[column] == 0)
+                marks[column] = 1
+                sums[column] += factor * row_values[entry]
+        own_scores, own_scored = scores[first:count], scored[first:count]
+        for k in range(len(own_scored)):
+            column = np.uint32(own_scored[k])
+            own_scores[k], own_scored[k] = sums[column] * column_scale[column], column_items[column]
+            sums[column] = marks[column] = 0
         score_offsets[user + 1] = count
-    return score_offsets, scores, scored
+    return score_offsets, scores[:count], scored[:count]

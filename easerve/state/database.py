@@ -48,12 +48,15 @@ class Database:
         else:
             self._engine = _sqlite(where if isinstance(where, Path) else where.home / "state.db")
         self._is_migrated = self._is_closed = False
+        self._reader: sqlite3.Connection | None = None
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self._is_closed = True
+        if self._reader:
+            self._reader.close()
         self._engine.pool.dispose()
 
     @contextmanager
@@ -81,6 +84,17 @@ class Database:
         with self.reading() as connection, connection.begin():
             connection.exec_driver_sql(_SNAPSHOT[connection.dialect.name])
             yield connection
+
+    def at_once(self, sql: str, values: dict[str, Any]) -> list[Any] | None:
+        """A read that never waits, for one thread only. None where it would have to."""
+        if self._engine.name != "sqlite" or not self._is_migrated or self._is_closed:
+            return None
+        try:
+            path = self._engine.url.database or ""
+            self._reader = self._reader or sqlite3.connect(path, timeout=0, check_same_thread=False)
+            return self._reader.execute(sql, values).fetchall()
+        except sqlite3.Error:
+            return None
 
     def empty_log(self) -> bool:
         """Deleted rows stay readable in SQLite's log until this. False if a read prevents it."""

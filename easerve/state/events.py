@@ -2,9 +2,11 @@
 
 import time
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from sqlalchemy import BindParameter, Row, bindparam, delete, literal, null, select, text, union_all
+from sqlalchemy.dialects import sqlite
 
 from easerve.results.lines import Posted
 from easerve.state import ledger
@@ -12,6 +14,7 @@ from easerve.state.database import Database, insert_new, next_number
 from easerve.state.tables import erased_users, events, links, order_lines
 
 MOST_FROM_BROWSERS = 1000  # events that are kept of one user: the latest
+FEW = 100  # events
 MOST_READ = 1000  # events of one user that a request takes in, beside what training saw
 
 _KEYS: BindParameter[Any] = bindparam("keys", expanding=True)
@@ -34,6 +37,13 @@ _MERGED = select(links.c.user_key, events.c.item_id, events.c.event, events.c.ti
 _ERASED_OR_EVENTS = union_all(_ERASED.add_columns(null(), literal(""), null()), _EVENTS, _MERGED)
 _SOME = _ERASED_OR_EVENTS.limit(MOST_READ)
 _LATEST = [query.order_by(events.c.number.desc()).limit(MOST_READ) for query in (_EVENTS, _MERGED)]
+
+
+@lru_cache(20)
+def _few_events_sql(key_count: int) -> tuple[str, dict[str, Any]]:
+    query = _ERASED_OR_EVENTS.limit(FEW).compile(dialect=sqlite.dialect(paramstyle="named"))
+    expanded = query.construct_expanded_state({"keys": [b""] * key_count, "after": 0, "oldest": 0})
+    return expanded.statement, dict(expanded.parameters)
 
 
 class Event(NamedTuple):
@@ -81,6 +91,16 @@ class Events:
                 beyond = select(events.c.number).where(own).order_by(events.c.number.desc())
                 first = beyond.offset(MOST_FROM_BROWSERS).limit(1).scalar_subquery()
                 connection.execute(delete(events).where(own, events.c.number <= first))
+
+    def later_at_once(self, keys: tuple[bytes, ...], after: int) -> list[Any] | None:
+        """`later` for one person with a few events, as rows. None if it needs the longer way."""
+        sql, values = _few_events_sql(len(keys))
+        values = values | {"after": after, "oldest": self._oldest()}
+        values.update((f"keys_{number}", key) for number, key in enumerate(keys, 1))
+        rows = self._database.at_once(sql, values)
+        if rows is None or len(rows) >= FEW or any(item_id is None for _, item_id, *_ in rows):
+            return None
+        return [row[1:] for row in rows]
 
     def later(
         self, keys: set[bytes], after: int

@@ -1,4 +1,5 @@
 import sqlite3
+import time
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
 from multiprocessing import get_context
@@ -11,6 +12,8 @@ from easerve.settings import Settings
 from easerve.state import jobs as jobs_module
 from easerve.state.database import Database
 from easerve.state.documents import is_due, user_secret
+from easerve.state.erasures import erase
+from easerve.state.events import Event, Events
 from easerve.state.jobs import Jobs
 from easerve.state.tables import metadata
 
@@ -68,3 +71,17 @@ def test_a_connection_in_use_at_closing_is_closed_after_its_use(tmp_path):
         assert raw.execute("select 1").fetchone() == (1,)
     with pytest.raises(sqlite3.ProgrammingError, match="closed"):
         raw.execute("select 1")
+
+
+def test_the_quick_read_of_a_users_events_agrees_with_the_long_one(tmp_path):
+    with Database(Settings(home=tmp_path)) as database:
+        store, now = Events(database, 1), time.time()
+        store.add(
+            [Event(b"%d" % (n % 3), n, f"i{n}", "view", n, now, False, False) for n in range(9)]
+        )
+        found = store.later({b"0", b"1"}, 0)
+        assert (
+            sorted(store.later_at_once((b"0", b"1"), 0)) == sorted(found[b"0"] + found[b"1"]) != []
+        )
+        erase(database, [b"1"])
+        assert store.later_at_once((b"0", b"1"), 0) is None
