@@ -55,8 +55,7 @@ def tuned(args: Namespace) -> None:
 
 
 def gowalla(args: Namespace) -> None:
-    for solver in ("blocks", "exact"):
-        trained(args, "gowalla", f"--solver={solver}")
+    trained(args, "gowalla")
 
 
 def peer(args: Namespace) -> None:

@@ -24,7 +24,7 @@ from easerve.recommend.pipeline import Demands, Items, Pipeline
 from easerve.recommend.placements import Placement, find_placement
 from easerve.recommend.query import NO_HISTORY, Activity, Context, Query, resolve
 from easerve.recommend.ranking import Masked
-from easerve.recommend.request import MOST_HISTORY, Answer, RecommendRequest
+from easerve.recommend.request import MOST_HISTORY, Answer, Boost, RecommendRequest
 from easerve.recommend.rules import Rules
 from easerve.registry.manifest import Manifest
 from easerve.registry.version import Version
@@ -124,7 +124,10 @@ class Model:
             for item_id, name, moment in events
             if item_id in index and (meaning := meanings[name])
         ]
-        trained = NO_HISTORY if user is None else self.version.log.span(slice(user, user + 1))
+        trained = NO_HISTORY
+        if user is not None:  # a copy, since kernels are compiled apart for read-only arrays
+            start, stop = self.version.log.offsets[user : user + 2]
+            trained = self.version.log.entries(np.arange(start, stop), np.array((0, stop - start)))
         return Activity(trained, later)
 
     def resolve(
@@ -185,12 +188,16 @@ class Model:
 
     def warm_up(self) -> None:
         """Build the indexes and compile the kernels, so that no request waits for them."""
-        first, boosts = self.catalogue.ids[0], [{"filter": "item_id != ''", "factor": 2}]
-        self.recommend(history=[first], boosts=boosts, explain=not self.scorer.solves)
-        self.recommend(history=[first], max_per={"item_id": 1}, variety=1)
-        viewed = self.activity_of(None, [(first, "view", 0.0)])
-        for intent in INTENTS:  # a page past the candidates
-            self.answer(self.resolve(RecommendRequest(intent=intent, offset=200), viewed))
+        first = self.catalogue.ids[self.by_popularity[0]]
+        activity = self.activity_of(None, [(first, "view", 0.0)])
+        boosts = [Boost(filter="item_id != ''", factor=2)]
+        for intent, pipeline in self.pipelines.items():
+            plain = RecommendRequest(
+                intent=intent, boosts=boosts, explain=not pipeline.scorer.solves
+            )
+            past_the_candidates = {"offset": 200, "max_per": {"item_id": 1}, "variety": 1.0}
+            for request in (plain, plain.model_copy(update=past_the_candidates)):
+                self.answer(self.resolve(request, activity))
 
 
 def _with_sales(listing: Listing, version: Version) -> Listing:

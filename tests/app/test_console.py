@@ -3,8 +3,11 @@
 import pytest
 from playwright.sync_api import expect
 
+import easerve
+from app.demo.traffic import add_traffic
 from easerve.settings import Settings
-from tests.servers import EASERVE, running
+from easerve.state.database import Database
+from tests.servers import EASERVE, eventually, running
 from tests.shops import KEY, WITH_KEY, ids
 from trainer.pipeline import train
 from trainer.sample import write_sample
@@ -74,15 +77,37 @@ def test_item_text_stays_text_and_pictures_show(visit, client, page):
     assert KEY not in page.url
 
 
-def test_the_model_page_needs_the_key_and_plots_its_validation(shop, visit, page, tmp_path):
+def test_the_demo_has_a_model_to_plot_and_a_storefront_whose_orders_are_reported(
+    shop, visit, page, tmp_path
+):
     train(write_sample(tmp_path / "sample"), Settings(home=shop.home))
-    with shop.client() as client:
+    with Database(Settings(home=shop.home)) as database:
+        add_traffic(easerve.load(shop.home), database)
+    with shop.client(demo=True, visitors=True, public_fields="title,price") as client:
+
+        def credited():
+            return sum(
+                one["orders"]
+                for one in client.get("/reports", headers=WITH_KEY).json()["placements"]
+            )
+
+        before = credited()
+        visit(client, "/shop/")
+        page.get_by_label("Remember").check()
+        page.locator("[part=card]").first.click()
+        page.get_by_role("button", name="Add to basket").click()
+        page.get_by_role("button", name="Check out").click()
+        expect(page.get_by_text("For next time")).to_be_visible()
+        eventually(lambda: credited() == before + 1)
         visit(client, "/#model")
         page.get_by_label("API key").fill(KEY)
         page.get_by_role("button", name="Unlock").click()
         expect(page.get_by_text("Over plain EASE")).to_be_visible()
         expect(page.locator("main svg")).to_have_count(3)
         expect(page.get_by_text("orders.csv")).to_be_visible()
+        page.get_by_role("link", name="Results").click()
+        expect(page.get_by_text("Includes generated traffic")).to_be_visible()
+        expect(page.get_by_text("personal is better")).to_be_visible()
         page.goto("about:blank")
 
 

@@ -1,6 +1,8 @@
 """A generated grocery: customers rebuy at their own intervals, and buy what they have carted."""
 
 import json
+import subprocess
+import sys
 from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import pairwise
@@ -229,6 +231,32 @@ def test_evaluate_counts_repeats_and_reports_them_apart(trained, tmp_path, monke
         ease["accuracy"]["ndcg@10"]["mean"]
         > 5 * models["popularity"]["accuracy"]["ndcg@10"]["mean"]
     )
+
+
+NO_LATER_COMPILING = """
+import gc, sys, numba, easerve
+from easerve.recommend.request import RecommendRequest
+
+def compiled():
+    kernels = (k for k in gc.get_objects() if type(k) is numba.core.registry.CPUDispatcher)
+    return {k.__name__ + str(s) for k in kernels if "easerve" in k.__module__ for s in k.signatures}
+
+model = easerve.load(sys.argv[1])
+model.warm_up()
+before = compiled()
+for intent in model.pipelines:
+    for options in ({}, {"max_per": {"brand": 1}}, {"limit": 300, "explain": True}):
+        for activity in (None, *(model.activity_of(3, [("i1", "view", 2e9)] * n) for n in (0, 1))):
+            for history in ([], ["i1", "i2"], ["i1", "i1", {"item_id": "i3", "weight": -1}]):
+                request = RecommendRequest(intent=intent, history=history, **options)
+                model.answer(model.resolve(request, activity))
+print(sorted(compiled() - before))
+"""
+
+
+def test_no_request_waits_for_a_kernel_to_compile(trained):
+    command = [sys.executable, "-c", NO_LATER_COMPILING, trained[0].home]
+    assert subprocess.run(command, capture_output=True, text=True).stdout == "[]\n"
 
 
 def test_a_retrain_keeps_the_trees_and_checks_the_new_weights(tmp_path):

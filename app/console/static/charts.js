@@ -61,3 +61,12 @@ export function trials(title, scores, describe) {
     scores.map((score, i) => svg("circle", { class: "ease", cx: x(at(i)), cy: y(score), r: 2.5 }, svg("title", {}, describe(i)))),
   ]);
 }
+
+/** One value for each date. */
+export function days(dates, series) {
+  const labels = [0, 0.5, 1].map((share) => [share, dates[Math.floor(share * (dates.length - 1))].slice(5)]);
+  const top = ceiling(Math.max(4, ...series.flatMap(({ values }) => values)));
+  const format = (value) => value.toLocaleString("en", { notation: "compact" });
+  return frame({ title: "Day, in UTC", labels, top, format, series }, (x, y) => series.map(({ kind, values }) =>
+    svg("polyline", { class: kind, points: values.map((v, i) => `${x(i / (values.length - 1))},${y(v)}`).join(" ") })));
+}

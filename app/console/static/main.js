@@ -4,9 +4,10 @@ import { call, hasKey, setKey } from "./api.js";
 import { card, h, note, problem, repeat, show } from "./dom.js";
 import { modelView } from "./model.js";
 import { operateView } from "./operate.js";
+import { resultsView } from "./results.js";
 import { tryView } from "./try.js";
 
-const VIEWS = { try: tryView, model: modelView, operate: operateView };
+const VIEWS = { try: tryView, results: resultsView, model: modelView, operate: operateView };
 const main = document.querySelector("main");
 const status = document.querySelector("#status");
 const lock = document.querySelector("#lock");
