@@ -11,7 +11,7 @@ import pytest
 from fastapi import FastAPI
 from fastapi.responses import HTMLResponse
 
-from app.users.routes import PostedEvents
+from app.users.events import PostedEvents
 from easerve.recommend.request import RecommendRequest
 from easerve.settings import Settings, load_settings
 from tests.servers import EASERVE, serving

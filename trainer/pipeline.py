@@ -29,9 +29,10 @@ from trainer.release.orders import record_orders
 from trainer.release.publish import Fits, Run, assemble, publish
 from trainer.second_stage.learning import IntentReport
 from trainer.source import HIDDEN
+from trainer.tune.conclusion import conclusion
 from trainer.tune.plan import Planner, memory_for_rows
 from trainer.tune.together import fit_together
-from trainer.tune.training import Earlier, Fitted, given_parameters, tune_and_fit
+from trainer.tune.training import Earlier, given_parameters, tune_and_fit
 from trainer.tune.validation import Tuning
 
 MUCH_CHANGE = 0.25  # in the number of likes, after which parameters are searched afresh
@@ -97,7 +98,7 @@ def _run(
         if not version.manifest.rejected:  # a broken export would spoil the reports too
             record_orders(data, collected.secret, database)
         manifest = publish(version, recipe, registry, database, run)
-    _conclude(fitted, together, progress)
+    progress.say("\n".join(conclusion(fitted, together)))
     for purpose, location in (
         ("INTERACTIONS", recipe.interactions),
         ("ITEMS", recipe.reading.items),
@@ -154,30 +155,3 @@ def _judged(version: Version, registry: Registry, database: Database) -> Version
     if listing := current_listing(registry, database)[0]:
         reasons += catalogue_objections(version.listing, listing)
     return replace(version, manifest=version.manifest.model_copy(update={"rejected": reasons}))
-
-
-def _conclude(fitted: Fitted, together: Fitted | None, progress: Progress) -> None:
-    chosen = ", ".join(f"{name}={value:g}" for name, value in fitted.parameters.items() if value)
-    progress.say(f"Model: {fitted.kind}, with {chosen}")
-    if tuning := fitted.tuning:
-        scores = {name: report.accuracy["ndcg@10"].mean for name, report in tuning.reports.items()}
-        lifts = "".join(
-            f", {scores['model'] / scores[name] - 1:+.0%} over {label}"
-            for name, label in (("popularity", "popularity"), ("ease", "plain EASE"))
-            if scores.get(name)
-        )
-        report = tuning.reports["model"]
-        progress.say(
-            f"Chosen in {len(tuning.trials)} trials on {tuning.users:,} users, "
-            f"with data held out by: {tuning.split}\n"
-            f"NDCG@10 there is {scores['model']:.4f}{lifts}\n"
-            f"Their lists of {report.list_length} cover {report.coverage:.0%} of the catalogue"
-        )
-    for intent, result in (fitted.intents | (together.intents if together else {})).items():
-        rivals = {"no second stage": result.without_trees} | result.baselines
-        lifts = "".join(
-            f", {result.model.mean / rival.mean - 1:+.0%} over {name}"
-            for name, rival in rivals.items()
-            if rival and rival.mean
-        )
-        progress.say(f"{intent}: NDCG@10 {result.model.mean:.4f} on held-out orders{lifts}")

@@ -104,9 +104,10 @@ def test_a_worse_model_is_rejected_and_its_recipe_counts_once_it_is_promoted(exp
 
 def test_a_retrain_keeps_the_parameters_until_asked_or_the_data_changes_much(exports):
     warm = exports.retrain(exports.ordinary_day())
-    assert (warm.parameters, len(warm.tuning["trials"])) == (exports.live.parameters, 1)
-    assert len(exports.retrain(exports.ordinary_day(), search=True).tuning["trials"]) > 1
-    assert len(exports.retrain(exports.seasonal_peak()).tuning["trials"]) > 1
+    assert (warm.parameters, warm.tuning) == (exports.live.parameters, exports.live.tuning)
+    asked = exports.retrain(exports.ordinary_day(), search=True)
+    assert asked.tuning != warm.tuning
+    assert exports.retrain(exports.seasonal_peak()).searched_on > asked.searched_on
 
 
 def test_a_model_that_gave_way_to_plain_ease_is_searched_again_the_next_night(exports):

@@ -95,9 +95,10 @@ def _quality(candidate: Version, live: Version) -> Iterator[str]:
         return
     results, live_results = _results(candidate.manifest), _results(live.manifest)
     for key in sorted(results.keys() & live_results.keys()):
-        (now, popular_now), (before, popular_before) = results[key], live_results[key]
-        # A period that is harder to predict is harder for popularity too.
-        ease = min(1, (popular_now + 1e-9) / (popular_before + 1e-9))
+        (now, rules_now), (before, rules_before) = results[key], live_results[key]
+        # A period that is harder to predict is harder for some simple rule too.
+        shared = rules_now.keys() & rules_before.keys()
+        ease = min([1, *((rules_now[n] + 1e-9) / (rules_before[n] + 1e-9) for n in shared)])
         if now["mean"] + now["margin"] < SMALLEST_QUALITY * ease * (
             before["mean"] - before["margin"]
         ):
@@ -107,20 +108,22 @@ def _quality(candidate: Version, live: Version) -> Iterator[str]:
             )
 
 
-def _results(manifest: Manifest) -> dict[tuple[str, str], tuple[dict[str, float], float]]:
-    """By what was judged and by the split: its figure, and that of bestsellers."""
+def _results(
+    manifest: Manifest,
+) -> dict[tuple[str, str], tuple[dict[str, float], dict[str, float]]]:
+    """By what was judged and by the split: its figure, and those of the simple rules."""
     results = {}
     if tuning := manifest.tuning:
         model, popular = (
             tuning["reports"][n]["accuracy"]["ndcg@10"] for n in ("model", "popularity")
         )
-        results["the weights", tuning["split"]] = model, popular["mean"]
+        results["the weights", tuning["split"]] = model, {"popularity": popular["mean"]}
     for intent, report in manifest.intents.items():
         report = report.get("recheck") or report
-        popular = report["baselines"].get("popularity", {"mean": 1})
+        rules = {name: rule["mean"] for name, rule in report["baselines"].items()}
         figure = report["without_trees"] or report["model"]  # which every retrain measures
         if INTENTS[intent].personal:  # bestsellers are only as good as the period allows
-            results[f"`{intent}`", report["split"]] = figure, popular["mean"]
+            results[f"`{intent}`", report["split"]] = figure, rules
     return results
 
 
