@@ -10,7 +10,7 @@ import numpy as np
 
 from easerve.activity.kinds import meaning_of
 from easerve.activity.sales import sales_in
-from easerve.arrays import Array
+from easerve.arrays import Array, as_mask
 from easerve.catalogue.catalogue import Catalogue, Visible
 from easerve.catalogue.edits import Edits
 from easerve.catalogue.listing import Listing
@@ -86,7 +86,13 @@ class Model:
     @cached_property
     def pipelines(self) -> dict[Intent, Pipeline]:
         version, stand_ins, pipelines = self.version, self.mixes.stand_ins, {}
-        items = Items(self.choices, self.catalogue.titles, version.tag_vectors, stand_ins)
+        items = Items(
+            self.choices,
+            self.catalogue.titles,
+            version.tag_vectors,
+            stand_ins,
+            self._for_their_buyers(),
+        )
         scorers = {name: self.mixes.scorer(trained) for name, trained in version.scorers.items()}
         for intent, question in INTENTS.items():
             name = question.scorer if question.scorer in scorers else MAIN
@@ -95,6 +101,21 @@ class Model:
             stage = version.stages.for_intent(intent, *parts)
             pipelines[intent] = Pipeline(scorers[name], items, decay, question, stage)
         return pipelines
+
+    def _for_their_buyers(self) -> Choices | None:
+        """An items file says what is for sale. Without one, a rare item is still its buyer's."""
+        catalogue, buyers = self.catalogue, self.version.buyers
+        if catalogue.listing.listed.any():
+            return None
+        is_rare = (buyers > 0) & (buyers < self.manifest.parameters.get("min_users", 1))
+        rare = (
+            np.pad(is_rare, (0, len(catalogue) - len(buyers)))
+            & ~catalogue.excluded
+            & ~catalogue.hidden
+        )
+        if "in_stock" in catalogue.columns:
+            rare &= as_mask(catalogue.columns["in_stock"].whole.fill_null(True))
+        return self.choices.also(rare) if rare.any() else None
 
     @cached_property
     def context(self) -> Context:
@@ -105,7 +126,7 @@ class Model:
     @cached_property
     def rules(self) -> Rules:
         columns = self.scorer.items if isinstance(self.scorer, Dense) else None
-        return Rules(self.catalogue, self.choices, self.popularity, columns)
+        return Rules(self.catalogue, self.pipelines["discover"].items, self.popularity, columns)
 
     def recommend(self, **request: Any) -> Answer:
         """Takes the fields of a request to `/recommend`, apart from `user_id`."""

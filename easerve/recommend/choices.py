@@ -28,11 +28,15 @@ class Choices(NamedTuple):
             allowed=read_only(allowed), popular=self.popular[allowed[self.popular]]
         )
 
-    def among(self, items: Array, popularity: Array) -> "Choices":
+    def also(self, more: Array) -> "Choices":
+        """These may be listed if they have a score, but never as popular."""
+        return self._replace(allowed=read_only(self.allowed | more))
+
+    def among(self, items: Array, popularity: Array, available: Array) -> "Choices":
         """Only these ascending items, at a cost that follows their number."""
         items, allowed = items[self.allowed[items]], np.zeros(len(self.allowed), bool)
         allowed[items] = True
-        popular = by_popularity(items, popularity, self.factors)
+        popular = by_popularity(items[available[items]], popularity, self.factors)
         return self._replace(allowed=read_only(allowed), popular=popular)
 
     def boosted(self, factors: Array, popularity: Array) -> "Choices":

@@ -39,6 +39,11 @@ class Items(NamedTuple):
     titles: Array = NO_TITLES
     tags: TagVectors | None = None
     stand_ins: Array | None = None  # for each item: itself or, if it is new, the most alike
+    # With those that too few have bought for others to see. Their own buyers may get them again.
+    for_their_buyers: Choices | None = None
+
+    def choices_for(self, question: Question) -> Choices:
+        return (question.own_items and self.for_their_buyers) or self.available
 
 
 class Demands(NamedTuple):
@@ -68,7 +73,7 @@ class Pipeline:
         if len(histories) > self.scorer.batch:
             parts = spans(len(histories), self.scorer.batch)
             return joined(self.run(histories.span(users), count, now=now) for users in parts)
-        demands, (_, _, tags, stand_ins) = demands or self._usual(histories), self.items
+        demands, (tags, stand_ins) = demands or self._usual(histories), self.items[2:4]
         if not demands.variety or tags is None or stand_ins is None:
             return self._ranked(histories, count, demands, now)
         lists = self._ranked(histories, max(count, POOL), demands, now)
@@ -80,7 +85,7 @@ class Pipeline:
         beside = (
             masked if self.question.about_items else masked._replace(offsets=0 * masked.offsets)
         )
-        return Demands(masked, self.items.available, beside)
+        return Demands(masked, self.items.choices_for(self.question), beside)
 
     def _ranked(self, histories: Histories, count: int, demands: Demands, now: float) -> Lists:
         masked, choices, beside, caps, _ = demands
@@ -102,7 +107,7 @@ class Pipeline:
         is_settled = lists.scores[:, -1] > rescored.ceilings * choices.largest_factor
         if not self.question.new_items or is_settled.all():
             return lists
-        return choose(with_the_rest(rescored, scores, len(choices.allowed)), choices)
+        return choose(with_the_rest(rescored, scores, self.items.available.allowed), choices)
 
     def weigh(self, histories: Histories) -> Histories:
         if not self.decay and len(histories.items) <= MOST_HISTORY:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from easerve.activity.histories import Histories
-from easerve.activity.kinds import KINDS, EventKind, EventWeights, meaning_of
+from easerve.activity.kinds import FROM_BROWSER, KINDS, EventKind, EventWeights, meaning_of
 from easerve.activity.log import Entries, extended
 from easerve.activity.rule import histories_from
 from easerve.catalogue.catalogue import Catalogue, Visible
@@ -138,6 +138,11 @@ def resolve(
             stated = [(rows[i], w, s, kind) for i, w, s, kind in posted if i in rows]
         if secret:
             events = [event for event in events if event[0] not in secret]
+            if question.own_items and log.kinds.max(initial=0) >= FROM_BROWSER:
+                is_secret = np.array([item in secret for item in log.items.tolist()])
+                log = log.where(
+                    ~is_secret | (log.kinds < FROM_BROWSER)
+                )  # a browser can guess an id
         if events or stated:
             log = extended(log, events, stated)
         history = histories_from(log)

@@ -14,6 +14,8 @@ from easerve.catalogue.catalogue import Catalogue, Visible
 from easerve.catalogue.filters import compared_names, mask_of
 from easerve.recommend.caps import Caps, Groups
 from easerve.recommend.choices import Choices
+from easerve.recommend.intents import INTENTS
+from easerve.recommend.pipeline import Items
 from easerve.recommend.placements import EVERYTHING, Selection
 from easerve.recommend.query import Query
 
@@ -26,10 +28,10 @@ class Rules:
     """Pages repeat the same few rules, so each is worked out once."""
 
     def __init__(
-        self, catalogue: Catalogue, available: Choices, popularity: Array, columns: Array | None
+        self, catalogue: Catalogue, items: Items, popularity: Array, columns: Array | None
     ) -> None:
         """`columns` are the items that a dense model scores, in its order."""
-        self._catalogue, self._available = catalogue, available
+        self._catalogue, self._items, self._available = catalogue, items, items.available
         self._popularity, self._columns = popularity, columns
         room = max(CACHE_BYTES, 100 * len(catalogue))
         self._known: LRUCache[Any, Any] = LRUCache(room, _bytes_in)
@@ -40,28 +42,30 @@ class Rules:
         total = 0.0
         if query.max_per and tuple(sorted(query.max_per)) not in self._known:
             total += 0.3 + 7 * sum(self._reading(name, None) for name in query.max_per)
-        if query.selection != EVERYTHING and _key(query, visible) not in self._known:
+        if query.selection != EVERYTHING and self._key(query, visible) not in self._known:
             total += self._selecting(query.selection, visible)
         return total
 
     def placement_cost(self, query: Query) -> float:
-        is_known = query.placed == EVERYTHING or (query.placed, query.minute) in self._known
+        is_known = query.placed == EVERYTHING or self._placed_key(query) in self._known
         return 0 if is_known else self._selecting(query.placed, None)
 
     def choices(self, query: Query, visible: Visible) -> Choices:
-        placed = choices = self._available
+        placed = choices = base = self._items.choices_for(INTENTS[query.intent])
         if query.placed != EVERYTHING:
             placed = choices = self._once(
-                (query.placed, query.minute),
-                lambda: self._selected(self._available, query.placed, query.minute, None),
+                self._placed_key(query),
+                lambda: self._selected(base, query.placed, query.minute, None),
             )
         if query.selection != EVERYTHING:
             choices = self._once(
-                _key(query, visible),
+                self._key(query, visible),
                 lambda: self._selected(placed, query.selection, query.minute, visible),
             )
         if query.candidates is not None:
-            choices = choices.among(np.array(query.candidates, np.int32), self._popularity)
+            choices = choices.among(
+                np.array(query.candidates, np.int32), self._popularity, self._catalogue.available
+            )
         return choices
 
     def caps(self, query: Query) -> Caps:
@@ -79,6 +83,13 @@ class Rules:
 
         names = [name for name in ("title", "item_id") if name in self._catalogue.names(visible)]
         return self._once(" ".join(names), build)
+
+    def _placed_key(self, query: Query) -> tuple[Any, ...]:
+        is_usual = self._items.choices_for(INTENTS[query.intent]) is self._available
+        return query.placed, query.minute, is_usual
+
+    def _key(self, query: Query, visible: Visible) -> tuple[Any, ...]:
+        return *self._placed_key(query), query.selection, visible
 
     def _reading(self, name: str, visible: Visible) -> float:
         size = self._catalogue.columns[name].size if name in self._catalogue.names(visible) else 0
@@ -129,7 +140,3 @@ class Rules:
 def _bytes_in(value: Any) -> int:
     parts = value if isinstance(value, tuple) else (value,)
     return KEY_BYTES + sum(getattr(part, "nbytes", 0) for part in parts)
-
-
-def _key(query: Query, visible: Visible) -> tuple[Any, ...]:
-    return query.selection, query.placed, query.minute, visible

@@ -218,3 +218,39 @@ def test_an_audience_likes_the_aisle_and_lacks_the_item(shop):
     assert len(others) == 11
     assert all(int(user[4:].split("@")[0]) % 3 == 0 and user not in buyers for user in others)
     assert "no item 'nope'" in shop.command("audience", "nope", "--out=out.csv")
+
+
+def test_a_rare_item_comes_back_for_its_own_buyer_and_for_nobody_else(shop):
+    rows = [(user, item, moment, f"The {item} thing") for user, item, moment in shop.rows]
+    rows += [("ann", "ring", 1_700_000_000 + n * DAY, "The tea ring for Ann") for n in range(5)]
+    write_csv(shop.orders, [("user_id", "item_id", "timestamp", "title"), *rows])
+    shop.train(items=False)
+    with shop.client() as client:
+
+        def as_user(user):
+            token = client.post("/tokens", json={"user_id": user}, headers=WITH_KEY).json()["token"]
+            return {"Authorization": f"Bearer {token}"}
+
+        guess = {"user_id": "eve", "item_id": "ring"}
+        client.post(
+            "/events",
+            json={"events": [guess, guess | {"item_id": "tea-0"}]},
+            headers=as_user("eve"),
+        )
+    shop.train(items=False)
+    with shop.client() as client:
+
+        def listed(headers, **request):
+            request = {"intent": "next", "limit": 99, "filter": "title != ''"} | request
+            return ids(client.post("/recommend", json=request, headers=headers).json())
+
+        assert listed(as_user("ann"), user_id="ann")[0] == "ring"
+        assert listed(WITH_KEY, history=["ring"], intent="again") == ["ring"]
+        assert "ring" not in listed(as_user("eve"), user_id="eve")
+        assert "ring" not in listed({}, history=["ring", "tea-0"])
+        assert listed(WITH_KEY, history=["tea-0"], candidates=["ring"]) == []
+        assert "ring" not in listed(
+            WITH_KEY, history=["ring"], intent="discover", include_seen=True
+        )
+        client.patch("/items/ring", json={"hidden": True}, headers=WITH_KEY)
+        assert listed(WITH_KEY, history=["ring"], intent="again") == []

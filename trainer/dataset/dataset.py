@@ -144,7 +144,10 @@ class Dataset:
         """As the service will have them, once a model of this data is published."""
         every = read_only(np.arange(self.item_count, dtype=np.int32))
         tags = self.tag_vectors or TagVectors.of(self.tags, self.item_count)
-        return Items(Choices.of(self.on_offer, self.popularity), self.titles, tags, every)
+        available, rare = Choices.of(self.on_offer, self.popularity), ~self.listing.offered
+        rare[self.excluded] = False
+        for_their_buyers = None if self.listing.listed.any() else available.also(rare)
+        return Items(available, self.titles, tags, every, for_their_buyers)
 
     def with_events(self, kept: Callable[[Histories], Array]) -> "Dataset":
         served = self.served and self.served.where(kept(self.served))

@@ -128,7 +128,10 @@ def load_dataset(
     if "title" in listing.from_orders:
         told_by = np.zeros(len(listing))
         told_by[listing.rows_of(sold["item_id"].combine_chunks())] = title_buyers
-        listing = _without_titles(listing, listing.offered & (told_by < fewest))
+        # An item that only its own buyers see keeps a title that all of them know.
+        listing = _without_titles(
+            listing, told_by < np.where(listing.offered, fewest, np.minimum(data.buyers, fewest))
+        )
 
     fields, available = listing.items, listing.available.copy()
     available[excluded] = False

@@ -143,7 +143,7 @@ class Learner:
     def _examples(self, cut: _Cut, intent: Intent) -> list[Examples]:
         if not len((split := rows_for(cut.split, intent)).histories):
             return []
-        question, (_, _, tags, every) = INTENTS[intent], split.train.items
+        question, (tags, every) = INTENTS[intent], split.train.items[2:4]
         assert tags
         assert every is not None
         known = Knowledge(cast(Matrix, cut.scorer), cut.stages.facts[question.scorer], tags, every)

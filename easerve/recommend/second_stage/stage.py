@@ -94,9 +94,11 @@ class SecondStage:
         return habits, candidates, plain_chances(habits, candidates, self.taking.repeat_share)
 
 
-def with_the_rest(rescored: Rescored, scores: Scores, item_count: int) -> Scores:
-    head, slots = rescored.head, scratch.slots(item_count)
-    parts = _with_the_rest(head.offsets, head.values, head.items, rescored.scales, *scores, slots)
+def with_the_rest(rescored: Rescored, scores: Scores, available: Array) -> Scores:
+    head, slots = rescored.head, scratch.slots(len(available))
+    parts = _with_the_rest(
+        head.offsets, head.values, head.items, rescored.scales, *scores, available, slots
+    )
     return Scores(*parts, False)
 
 
@@ -158,6 +160,7 @@ def _with_the_rest(
     values: Array,
     items: Array,
     shared: bool,
+    available: Array,
     slots: Array,
 ) -> tuple[Array, Array, Array]:
     room, count = offsets[-1] + len(head_items) + 1, 0
@@ -171,7 +174,7 @@ def _with_the_rest(
         own_values, own_items = values[span], items if shared else items[span]
         for k in range(len(own_values)):
             all_values[count], all_items[count] = own_values[k] * scales[user], own_items[k]
-            count += slots[own_items[k]] == 0
+            count += (slots[own_items[k]] == 0) & available[own_items[k]]
         for k in range(head_offsets[user], head_offsets[user + 1]):
             slots[head_items[k]] = 0
         all_offsets[user + 1] = count
