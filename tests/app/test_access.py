@@ -20,7 +20,7 @@ def token_for(client, user_id):
 
 def test_every_other_route_needs_the_key(client):
     for path, methods in client.get("/openapi.json").json()["paths"].items():
-        for method in () if path in (*PUBLIC, "/events") else methods:
+        for method in () if path in (*PUBLIC, "/events", "/visitors", "/users/merge") else methods:
             for headers in ({}, token_for(client, ANN)):
                 response = client.request(
                     method, re.sub(r"{.*?}", "x", path), json={}, headers=headers

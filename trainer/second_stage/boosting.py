@@ -15,7 +15,8 @@ from easerve.arrays import Array, offsets_of
 from easerve.recommend.second_stage.trees import Trees
 from trainer.second_stage.examples import Examples
 
-TREES, LEAVES, LEARNING_RATE, RIDGE, SMALLEST_LEAF = 80, 16, 0.15, 100, 50
+TREES, LEAVES, LEARNING_RATE, SMALLEST_LEAF = 80, 16, 0.15, 50
+RIDGES = 20, 100  # with few hits, the largest would keep the trees from learning anything
 
 
 class _Softmax(HalfSquaredError):  # type: ignore[misc]
@@ -46,7 +47,7 @@ def boosted(examples: Examples) -> Trees:
         max_iter=TREES,
         max_leaf_nodes=LEAVES,
         learning_rate=LEARNING_RATE,
-        l2_regularization=RIDGE,
+        l2_regularization=float(np.clip(examples.gains.sum() / 30, *RIDGES)),
         min_samples_leaf=SMALLEST_LEAF,
         max_bins=63,
         max_features=0.5,

@@ -35,7 +35,8 @@ MOST_JUDGED = 3000  # rows, where nothing is being decided
 ENOUGH_ROWS, MOST_CUTS = 5000, 4  # with fewer rows, earlier orders are held out in turn
 FEWEST_HITS = 300
 FEW_REPEATS = 0.01  # of what is held out. Under that, `next` takes the trees of `discover`.
-MARGIN, BEYOND_DOUBT = 1.5, 4  # standard errors of the gain
+# In standard errors of the gain. The plain rule for repeats is easier to beat than S is.
+MARGIN, MARGIN_FOR_REPEATS, BEYOND_DOUBT = 1.5, 0.5, 4
 
 
 class IntentReport(BaseModel):
@@ -170,7 +171,8 @@ class Learner:
             errors = _standard_errors((learned - plain)[judged], cut.split.users[judged])
             if abs(errors) >= BEYOND_DOUBT:
                 break
-        wins, split = errors > MARGIN, cut.split.of(judged)
+        margin = MARGIN_FOR_REPEATS if INTENTS[source].own_items else MARGIN
+        wins, split = errors > margin, cut.split.of(judged)
         report = self._report(method, intent, split, (learned if wins else plain)[judged])
         report.without_trees = figure_of(plain[judged]) if wins else None
         return report, wins
