@@ -87,24 +87,24 @@ class Placement(Strict):
     @cached_property
     def _options(self) -> dict[str, Any]:
         given = {name: getattr(self, name) for name in _SINGLE_VALUES & self.model_fields_set}
-        return given | {"include_seen": self.include_seen}
+        return given | {name: getattr(self, name) for name in ("include_seen", "max_per", "fields")}
 
     def applied(self, request: RecommendRequest, has_key: bool) -> RecommendRequest:
         """Its filter and boosts stay apart, since they may use fields that the request's may not.
 
         With the key, a request's own options win. Without it, they can only ask for less.
         """
-        own, options = request.model_fields_set, self._options.copy()
-        for name in own & options.keys():
-            if has_key or (name == "limit" and request.limit < self.limit):
-                del options[name]
-        caps = self.max_per | request.max_per
-        if request.max_per and not has_key:
-            caps |= {name: min(most, caps[name]) for name, most in self.max_per.items()}
-        fields = (
-            list(dict.fromkeys(self.fields + request.fields)) if request.fields else self.fields
-        )
-        return request.model_copy(update=options | {"max_per": caps, "fields": fields})
+        own, options = request.model_fields_set, self._options
+        if not own.isdisjoint(options):
+            options = options.copy()
+            for name in own & _SINGLE_VALUES & options.keys():
+                if has_key or (name == "limit" and request.limit < self.limit):
+                    del options[name]
+            options["fields"] = list(dict.fromkeys(self.fields + request.fields))
+            options["max_per"] = caps = self.max_per | request.max_per
+            if not has_key:
+                caps |= {name: min(most, caps[name]) for name, most in self.max_per.items()}
+        return request.model_copy(update=options)
 
     def pinned(self, now: float) -> list[tuple[int, str]]:
         """The positions and ids of the pins that hold now."""

@@ -157,11 +157,8 @@ def resolve(
                 slice(len(history.items) - size, None), np.array((0, size))
             )
         parts = log.weights.tobytes() + log.times.tobytes() + log.kinds.tobytes()
-        items, details, made = (
-            log.items.tolist(),
-            blake2b(parts, digest_size=16).hexdigest(),
-            history,
-        )
+        items, made = log.items.tolist(), history
+        details = blake2b(parts, digest_size=16).hexdigest()
     masked = numbers(request.exclude_items) if request.exclude_items else []
     if not request.include_seen:
         masked += seen
@@ -172,7 +169,8 @@ def resolve(
     if placement:
         placed = placement.selection
         hides_scores = visible is not None and not placement.boosted_by <= {"item_id", *visible}
-        if pins := _usable_pins(placement.pinned(now), catalogue, masked, candidates):
+        if placement.pins:
+            pins = _usable_pins(placement.pinned(now), catalogue, masked, candidates)
             pinned = [item for _, item in pins]
             masked, beside = masked + pinned, beside + pinned
     is_selective = selection is not EVERYTHING or placed is not EVERYTHING

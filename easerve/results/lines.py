@@ -48,7 +48,7 @@ class Line:
     order_key: bytes
     item_id: str
     buyer: bytes
-    time: float
+    time: float  # as nearly as is known, for comparing with a click. Its day is `ordered_at`'s.
     claimer: bytes | None = None  # the browser that says that the order was its own
     is_sold: bool = False
     revenue: int = 0
@@ -78,7 +78,10 @@ class Line:
             if exported.amount is not None or not quantity or not exported.quantity:
                 quantity, amount = exported.quantity, exported.amount or 0
             returned = max(returned, exported.returned)  # one return can arrive both ways too
-            self.time = claimed_at or (self.time if self.claimer else exported.time)
+            is_date = exported.time % DAY == 0
+            if claimed_at and (is_date or _is_zones_apart(exported.time, claimed_at)):
+                self.told["claimed_at"] = claimed_at
+            self.time = self.told.get("claimed_at", exported.time + is_date * (DAY - 1))
         self.time, self.is_sold = self.told.get("posted_at", self.time), quantity > 0
         kept = Decimal(repr(max(0, quantity - returned)))
         self.revenue = round(amount * kept / Decimal(repr(quantity))) if self.is_sold else 0
@@ -87,3 +90,8 @@ class Line:
     def ordered_at(self) -> float:
         """By the shop's own word."""
         return self.told.get("posted_at") or (self.told.get("exported") or [self.time])[0]
+
+
+def _is_zones_apart(first: float, second: float) -> bool:
+    """Whether they are one moment, to five minutes, on the clocks of any two time zones."""
+    return (first - second + 300) % 1800 < 600

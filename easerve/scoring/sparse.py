@@ -29,7 +29,7 @@ class Sparse(Matrix):
 
     @property
     def row_cost(self) -> float:
-        return len(self.values) / max(1, len(self.items)) * 3e-5
+        return len(self.values) / max(1, len(self.items)) * 1.2e-5
 
     def score(self, histories: Histories) -> Scores:
         parts = _score_sparse(

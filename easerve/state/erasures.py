@@ -42,7 +42,9 @@ def erase_in(connection: Connection, keys: list[bytes]) -> set[bytes]:
                 connection.execute(delete(links).where(column.in_(erased)))
             for key, line in list(lines.items()):
                 line.placement = line.clicked_at = None
-                line.claimer = None if line.claimer in erased else line.claimer
+                if line.claimer in erased:
+                    line.claimer = None
+                    line.told.pop("claimed_at", None)
                 if line.buyer in erased:
                     del lines[key]
     return known

@@ -115,7 +115,8 @@ def result_of(connection: Connection, name: str, experiment: Experiment) -> Resu
     spent: dict[bytes, int] = defaultdict(int)
     orders: dict[bytes, set[bytes]] = defaultdict(set)
     sold = select(*order_lines.c["buyer", "claimer", "time", "order_key", "revenue"]).where(
-        order_lines.c.is_sold, order_lines.c.time.between(experiment.started_at - 1, end)
+        order_lines.c.is_sold,
+        order_lines.c.time.between(experiment.started_at - 1, experiment.stopped_at or end + DAY),
     )
     for buyer, claimer, moment, order, revenue in connection.execute(sold):
         user = person(buyer) if person(buyer) in met or not claimer else person(claimer)

@@ -141,7 +141,7 @@ def _totals(lines: Iterable[Line]) -> Counter[tuple[Any, ...]]:
     """By the table, the values of its key, and the column."""
     totals, first_days = Counter[tuple[Any, ...]](), dict[tuple[bytes, str], int]()
     for line in lines:
-        day = int(line.time // DAY)
+        day = int(line.ordered_at // DAY)
         for placement in (SHOP, line.placement) if line.is_sold else ():
             if placement is not None:
                 totals[day_totals, day, placement, "revenue"] += line.revenue

@@ -159,6 +159,22 @@ def test_a_pages_claim_counts_once_the_export_confirms_it_and_opens_nothing(clie
     assert {entry["item_id"] for own in held["histories"].values() for entry in own} == {"tea-1"}
 
 
+def test_a_claim_after_the_order_earns_nothing_and_moves_nothing(client, shop):
+    (name, token), moment = visitor(client), int(time.time()) - 24 * 3600 - 900
+    export(shop, [("ann", 77, "tea-1", moment, 5, 1)])
+    before = report(client)["shop"]["days"]
+    post(client, [click(name), sale(name, order=77)], token)
+    assert figures(client) == [0, 1, 0, 0]
+    assert report(client)["shop"]["days"][:1] == before
+
+
+def test_a_click_counts_for_an_order_of_which_only_the_date_is_known(client, shop):
+    day = int(time.time()) // DAY * DAY - 3 * DAY
+    post(client, [click("ann", timestamp=day + 3600)])
+    export(shop, [("ann", 77, "tea-1", day, 5, 1)])
+    assert figures(client) == [0, 1, 1, 5]
+
+
 def test_a_cancelled_order_and_a_purchase_without_a_number_yield_to_the_export(client, shop):
     now = int(time.time())
     post(client, [{"user_id": "ann", "item_id": "tea-1", "price": 5}])

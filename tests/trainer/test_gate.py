@@ -1,4 +1,5 @@
 import csv
+import shutil
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -66,9 +67,19 @@ class Exports:
         return self.day_of(len(self.rows) // 5, [f"new-{n}" for n in range(300)])
 
 
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    exports = Exports(tmp_path_factory.mktemp("exports"))
+    shutil.copytree(exports.settings.home, exports.path.with_name("untouched"))
+    return exports
+
+
 @pytest.fixture
-def exports(tmp_path):
-    return Exports(tmp_path)
+def exports(trained):
+    shutil.rmtree(trained.settings.home)
+    shutil.copytree(trained.path.with_name("untouched"), trained.settings.home)
+    trained.random = np.random.default_rng(0)
+    return trained
 
 
 @pytest.mark.parametrize(
