@@ -77,6 +77,16 @@ def events_a_second(base: str, batches: int = 60) -> float:
     return 1000 * batches / (time.perf_counter() - start)
 
 
+def placement_ratio(base: str, plain: list[dict[str, object]], saved: dict[str, object]) -> float:
+    """The two take turns, and each round sends requests that are not cached."""
+    rates: list[list[float]] = [[], []]
+    for turn in range(7):
+        for options, own in zip((saved, {"placement": "home"}), rates, strict=True):
+            bodies = [body | options | {"exclude_items": [turn]} for body in plain[:8000]]
+            own.append(load(base + "/recommend", bodies, WITH_KEY, seconds=2).rate)
+    return float(np.median(rates[1]) / np.median(rates[0]))
+
+
 def main() -> None:
     args, shape = arguments(__doc__), SHAPES["ml-20m"]
     trained, home = args.scratch / "storefront", args.scratch / "storefront-copy"
@@ -95,7 +105,6 @@ def main() -> None:
     saved = OPTIONS["A filter, a boost and explain"] | OPTIONS["max_per"] | OPTIONS["fields"]
     del saved["explain"]
     cases["A filter, a boost, max_per and fields"] = [body | saved for body in plain]
-    cases["The same as a placement"] = [body | {"placement": "home"} for body in plain]
     cases["user_id"] = [{"user_id": user} for user in range(30_000)]
     cases["A history of 1,000"] = requests(model, 3000, 1000)
     header("Request", "Requests/s", "Of the plain rate", "p99 ms")
@@ -109,7 +118,8 @@ def main() -> None:
             rate, _, p99 = load(base + "/recommend", bodies, WITH_KEY, seconds=4)
             rates.append(rate)
             row(name, f"{rate:,.0f}", f"{rate / rates[0]:.0%}", f"{p99:.1f}")
-        print(f"\nEvents a second: {events_a_second(base):,.0f}")
+        print(f"\nA placement: {placement_ratio(base, plain, saved):.0%} of the same options' rate")
+        print(f"Events a second: {events_a_second(base):,.0f}")
 
 
 if __name__ == "__main__":
