@@ -96,7 +96,7 @@ class Model:
         scorers = {name: self.mixes.scorer(trained) for name, trained in version.scorers.items()}
         for intent, question in INTENTS.items():
             name = question.scorer if question.scorer in scorers else MAIN
-            decay = 0 if question.about_items else self.manifest.parameters.get("history_decay", 0)
+            decay = question.decay_in(self.manifest.parameters)
             parts = version.scorers[name], version.tag_vectors, stand_ins
             stage = version.stages.for_intent(intent, *parts)
             pipelines[intent] = Pipeline(scorers[name], items, decay, question, stage)

@@ -112,20 +112,11 @@ class Serving:
 
     def _join(self, version: Version, before: Model | None, new: Edits) -> Model:
         catalogue = self._catalogue
-        if (
-            before
-            and before.version is version
-            and before.revision == catalogue.revision
-            and not new
-        ):
+        before = before if before and before.version is version else None
+        if before and not new and before.revision == catalogue.revision:
             return before
         # A model that has missed some edits, as after a failure, is built afresh.
-        if (
-            before
-            and before.version is version
-            and before.revision == catalogue.previous_revision
-            and new
-        ):
+        if before and new and before.revision == catalogue.previous_revision:
             model = before.edited(new, catalogue.revision)
             model.rules  # noqa: B018  (built here, so that no request waits for them)
             if type(model.scorer) is not type(before.scorer):

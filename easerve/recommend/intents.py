@@ -17,6 +17,9 @@ class Question(NamedTuple):
         """The history is a product or a basket, and not a person's past."""
         return self.scorer != MAIN
 
+    def decay_in(self, parameters: dict[str, float]) -> float:
+        return 0 if self.about_items else parameters.get("history_decay", 0)
+
 
 INTENTS: dict[Intent, Question] = {
     "discover": Question(),

@@ -73,7 +73,8 @@ class Pipeline:
         if len(histories) > self.scorer.batch:
             parts = spans(len(histories), self.scorer.batch)
             return joined(self.run(histories.span(users), count, now=now) for users in parts)
-        demands, (tags, stand_ins) = demands or self._usual(histories), self.items[2:4]
+        demands = demands or self._usual(histories)
+        tags, stand_ins = self.items.tags, self.items.stand_ins
         if not demands.variety or tags is None or stand_ins is None:
             return self._ranked(histories, count, demands, now)
         lists = self._ranked(histories, max(count, POOL), demands, now)

@@ -41,5 +41,5 @@ def pipeline_of(
     items, stage = data.items, None
     if stages and items.tags and items.stand_ins is not None:
         stage = stages.for_intent(intent, scorer, items.tags, items.stand_ins)
-    decay = 0 if INTENTS[intent].about_items else parameters.get("history_decay", 0)
-    return Pipeline(scorer, items, decay, INTENTS[intent], stage)
+    question = INTENTS[intent]
+    return Pipeline(scorer, items, question.decay_in(parameters), question, stage)

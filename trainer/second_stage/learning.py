@@ -144,7 +144,8 @@ class Learner:
     def _examples(self, cut: _Cut, intent: Intent) -> list[Examples]:
         if not len((split := rows_for(cut.split, intent)).histories):
             return []
-        question, (tags, every) = INTENTS[intent], split.train.items[2:4]
+        question, items = INTENTS[intent], split.train.items
+        tags, every = items.tags, items.stand_ins
         assert tags
         assert every is not None
         known = Knowledge(cast(Matrix, cut.scorer), cut.stages.facts[question.scorer], tags, every)
