@@ -25,6 +25,7 @@ class Inputs:
         self.places = places_of(items, data.item_count)
         self._min_users = min_users
         self._solver = solver
+        self._likes: Histories | None = None
         self._kept: dict[Hashable, Any] = {}
         self._recent: dict[Hashable, Any] = {}
 
@@ -42,10 +43,12 @@ class Inputs:
         self._kept = self._recent
 
     def likes(self) -> Histories:
-        histories = self.data.histories
-        return histories.where(
-            self.data.countable(self._min_users) & (self.places >= 0)[histories.items]
-        )
+        if (likes := self._likes) is None:
+            histories, is_solved = self.data.histories, self.places >= 0
+            counts = self.data.countable(self._min_users) & is_solved[histories.items]
+            likes = histories.where(counts)
+            self._likes = likes if self.reuse else None
+        return likes
 
     def user_rows(self, likes: Histories, weights: Array | float = 1) -> Rows:
         """√W·X, where W is each user's own weight times a weight for each entry."""

@@ -7,7 +7,7 @@ lends them to its row. Blocks are independent, and time and memory grow with the
 not its square.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -50,17 +50,18 @@ class _Columns(NamedTuple):
 
 @dataclass(frozen=True)
 class Blocks:
+    """With `reuse`, a trial that only weighs the same rows anew keeps the first one's blocks."""
+
     sizes: Sizes
     pool: Pool = local
     progress: Progress = SILENT
+    reuse: bool = False
+    _found: dict[tuple[int, int], list[tuple[Array, int]]] = field(default_factory=dict)
 
     def __call__(self, regression: Regression) -> Solution:
         rows, sizes, size = regression.rows, self.sizes, len(regression.items)
         shared = _Shared(rows.tocsc(), regression.ridge.astype(np.float32), min(sizes.kept, size))
-        window = affordable_window(rows)
-        neighbours = nearest(rows, shared.columns, regression.ridge, sizes.neighbours, window)
-        blocks = blocks_of(neighbours, sizes.group, sizes.block)
-        del neighbours
+        blocks = self._blocks(regression, shared.columns)
         batch = max(1, min(len(blocks) // 16, int(FLOPS_A_TASK / sizes.block**3)))
         tasks = [blocks[part] for part in spans(len(blocks), batch)]
 
@@ -74,6 +75,14 @@ class Blocks:
                 self.progress.advance(done / len(tasks))
         matrix = _symmetric(from_rows(sources, weights))
         return Solution(sparse_weights(matrix, regression.items, regression.item_count), diagonal)
+
+    def _blocks(self, regression: Regression, columns: sparse.csc_array) -> list[tuple[Array, int]]:
+        rows, sizes, found = regression.rows, self.sizes, self._found if self.reuse else {}
+        if (key := (rows.shape[0], rows.nnz)) not in found:
+            window = affordable_window(rows)
+            neighbours = nearest(rows, columns, regression.ridge, sizes.neighbours, window)
+            found[key] = blocks_of(neighbours, sizes.group, sizes.block)
+        return found[key]
 
 
 def _solve_blocks(shared: _Shared, blocks: list[tuple[Array, int]]) -> list[_Columns]:

@@ -34,6 +34,7 @@ TRIAL_SECONDS = 1.5
 TUNING_FITS, TUNING_SECONDS = 12, 60  # refits may take as long as this many final fits, up to this
 FEWEST_REFITS, MOST_REFITS = 8, 40
 REFINEMENTS = 3
+MANY_ENTRIES = 2e6  # with more, finding the blocks takes longer than solving them
 HEAD_ITEMS, HEAD_SHARE = 6000, 0.9
 PROGRAM_BYTES = 0.45e9  # Python, the libraries and the compiler
 
@@ -47,16 +48,16 @@ class SolverPlan:
     memory: float  # the whole process's peak, in bytes
     seconds: float
     refits: int = 0  # that tuning may make with it
-    keeps_grams: bool = False
+    reuses: bool = False  # work from one trial in the next
 
     @property
     def name(self) -> str:
         return "blocks" if self.sizes else "exact"
 
     def solver(self, pool: Pool, progress: Progress = SILENT) -> Solver:
-        return (
-            Blocks(self.sizes, pool, progress) if self.sizes else Exact(progress, self.keeps_grams)
-        )
+        if self.sizes:
+            return Blocks(self.sizes, pool, progress, self.reuses)
+        return Exact(progress, self.reuses)
 
     def __str__(self) -> str:
         text = f"{self.name} on {self.items:,} items"
@@ -106,6 +107,8 @@ class Planner:
         if not final.seconds:
             return replace(final, refits=FEWEST_REFITS)
         options = self._blocks(min(final.items, MOST_ITEMS_IN_TRIALS), tuning=True)
+        if final.sizes:
+            options = [one for one in options if one.sizes and one.sizes.kept <= final.sizes.kept] or options
         if not final.sizes and final.seconds <= TRIAL_SECONDS * self._matrices:
             options.insert(0, self._exact(final.items, tuning=True))
         elif not final.sizes and self._is_head_heavy():
@@ -152,7 +155,7 @@ class Planner:
         small_side = min(self._rows, size) if side < size or self._matrices > 1 else 0
         memory = 4 * (matrices * size**2 + small_side**2) + (3000 + 1500 * machine.cores()) * size
         seconds = self._matrices * (side**3 / FLOPS + size**2 / 3e8)
-        return SolverPlan(None, size, self._base(tuning) + memory, seconds, keeps_grams=tuning)
+        return SolverPlan(None, size, self._base(tuning) + memory, seconds, reuses=tuning)
 
     def _blocks(self, size: int, tuning: bool = False) -> list[SolverPlan]:
         options = []
@@ -167,9 +170,8 @@ class Planner:
             memory += machine.cores() * (4 * block**2 + 40 * group * block)
             flops = size / group * (block**3 / 3 + block**2 * group)
             seconds = 1.5 * flops / FLOPS + size * (neighbours + kept) / 1e7 + self._entries / 2e6
-            options.append(
-                SolverPlan(sizes, size, self._base(tuning) + memory, self._matrices * seconds)
-            )
+            plan = SolverPlan(sizes, size, self._base(tuning) + memory, self._matrices * seconds)
+            options.append(replace(plan, reuses=tuning and self._entries > MANY_ENTRIES))
         return options
 
     def _base(self, tuning: bool) -> float:
