@@ -147,8 +147,7 @@ class Model:
         ]
         trained = NO_HISTORY
         if user is not None:  # a copy, since kernels are compiled apart for read-only arrays
-            start, stop = self.version.log.offsets[user : user + 2]
-            trained = self.version.log.entries(np.arange(start, stop), np.array((0, stop - start)))
+            trained = self.version.log.copy_of(user)
         return Activity(trained, later)
 
     def resolve(
@@ -210,7 +209,7 @@ class Model:
     def warm_up(self) -> None:
         """Build the indexes and compile the kernels, so that no request waits for them."""
         first = self.catalogue.ids[self.by_popularity[0]]
-        activity = self.activity_of(None, [(first, "view", 0.0)])
+        activity = self.activity_of(0 if len(self.version.log) else None, [(first, "view", 0.0)])
         boosts = [Boost(filter="item_id != ''", factor=2)]
         for intent, pipeline in self.pipelines.items():
             plain = RecommendRequest(

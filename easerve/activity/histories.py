@@ -6,9 +6,10 @@ import numpy as np
 
 from easerve.activity.kinds import FROM_BROWSER
 from easerve.arrays import Array, offsets_of, ranges
+from easerve.kernels import kernel
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)  # never changed, but a frozen one takes three times as long to make
 class Histories:
     """User u owns entries `offsets[u]:offsets[u + 1]`, oldest first.
 
@@ -68,6 +69,10 @@ class Histories:
         log = self.made_from and self.made_from.span(users)
         return self.entries(slice(offsets[0], offsets[-1]), offsets - offsets[0], log)
 
+    def copy_of(self, user: int) -> "Histories":
+        columns = self.items, self.weights, self.times, self.kinds
+        return Histories(*_copy_of(user, self.offsets, *columns))
+
     def take(self, users: Array) -> "Histories":
         """The given users, in the given order."""
         lengths = self.offsets[users + 1] - self.offsets[users]
@@ -84,3 +89,12 @@ class Histories:
         if kept.all():
             return self
         return self.entries(kept, offsets_of(kept)[self.offsets], self.made_from)
+
+
+@kernel
+def _copy_of(
+    user: int, offsets: Array, items: Array, weights: Array, times: Array, kinds: Array
+) -> tuple[Array, Array, Array, Array, Array]:
+    own = slice(offsets[user], offsets[user + 1])
+    ends = np.array((0, own.stop - own.start))
+    return ends, items[own].copy(), weights[own].copy(), times[own].copy(), kinds[own].copy()

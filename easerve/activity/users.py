@@ -35,9 +35,8 @@ class People:
 
     def find(self, key: bytes) -> Person:
         """An address that several customers gave names none of them."""
-        user: int | None = int(self.user_keys.searchsorted(key))
-        if self.user_keys[user:][:1].tobytes() != key:
-            user = None
+        place = int(self.user_keys.searchsorted(key))
+        user = place if self.user_keys[place : place + 1].tobytes() == key else None
         if not len(self.other_keys):
             return Person(user, (key,))
         owners, keys = self._unshared

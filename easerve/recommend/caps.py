@@ -1,7 +1,6 @@
 """At most one item of each title and, for `max_per`, so many of each value of a field."""
 
 import heapq
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -49,6 +48,7 @@ def _memberships(values: pa.Array) -> sparse.csr_array:
 NO_CAPS = Caps(
     Groups(np.empty(0, "i4"), np.empty(0, "i4"), np.empty(0, "i1")), np.empty(0, np.int64)
 )
+_THE_ONE_ROW = np.zeros(1, np.int64)  # only a single request has caps
 
 
 def within_caps(
@@ -63,18 +63,14 @@ def within_caps(
     """No list repeats a title, or has that of an item which it stands `beside`."""
     if caps:
         lists = Lists(np.empty((1, count), np.int32), np.empty((1, count), np.float32))
-        rows: Iterable[int] = (0,)
+        rows = _THE_ONE_ROW
     else:
         lists = best(scores, masked, choices, count)
-        rows = _repeating_a_title(lists.items, titles, *beside) if len(titles) else ()
+        if not (len(titles) and len(rows := _repeating_a_title(lists.items, titles, *beside))):
+            return lists
     groups, most = caps or NO_CAPS
-    for row in rows:
-        is_open = choices.allowed.copy()
-        is_open[masked.of(row)] = False
-        own = slice(scores.offsets[row], scores.offsets[row + 1])
-        scored = scores.values[own], scores.items if scores.shared else scores.items[own]
-        limits = *groups, most, titles, beside.of(row)
-        _walk(*scored, is_open, choices.popular, *limits, lists.items[row], lists.scores[row])
+    limits = *groups, most, titles, *beside
+    _walk_rows(rows, *scores, *masked, choices.allowed, choices.popular, *limits, *lists)
     return lists
 
 
@@ -94,6 +90,36 @@ def _repeating_a_title(lists: Array, titles: Array, offsets: Array, beside: Arra
         rows[found] = row
         found += repeats > 0
     return rows[:found]
+
+
+@kernel
+def _walk_rows(
+    rows: Array,
+    score_offsets: Array,
+    values: Array,
+    items: Array,
+    shared: bool,
+    masked_offsets: Array,
+    masked: Array,
+    allowed: Array,
+    popular: Array,
+    offsets: Array,
+    groups: Array,
+    fields: Array,
+    most: Array,
+    titles: Array,
+    beside_offsets: Array,
+    beside: Array,
+    chosen: Array,
+    scores: Array,
+) -> None:
+    for row in rows:
+        is_open, own = allowed.copy(), slice(score_offsets[row], score_offsets[row + 1])
+        for item in masked[masked_offsets[row] : masked_offsets[row + 1]]:
+            is_open[item] = False
+        shown = beside[beside_offsets[row] : beside_offsets[row + 1]]
+        scored, limits = items if shared else items[own], (offsets, groups, fields, most, titles)
+        _walk(values[own], scored, is_open, popular, *limits, shown, chosen[row], scores[row])
 
 
 @kernel

@@ -31,6 +31,8 @@ from easerve.recommend.second_stage.stage import SecondStage, with_the_rest
 from easerve.recommend.variety import POOL, spread
 from easerve.scoring.scorer import Scorer, Scores
 
+_NO_ITEMS = np.empty(0, np.int32)
+
 
 class Items(NamedTuple):
     """What a pipeline knows of the catalogue."""
@@ -81,8 +83,7 @@ class Pipeline:
         return spread(lists, count, demands.variety, tags, stand_ins)
 
     def _usual(self, histories: Histories) -> Demands:
-        ruled_out = ruled_out_of(histories, self.question)
-        masked = Masked(ruled_out.offsets, ruled_out.items)
+        masked = ruled_out_of(histories, self.question)
         beside = (
             masked if self.question.about_items else masked._replace(offsets=0 * masked.offsets)
         )
@@ -102,11 +103,13 @@ class Pipeline:
         if not self.second_stage:
             return choose(scores, choices)
         rescored = self.second_stage.rescore(weighed, scores, self.items.available, now)
-        head = rescored.head._replace(values=rescored.head.values.copy())
-        lists = choose(head, choices._replace(popular=choices.popular[:0]))
-        # Most pages fill from the candidates, with scores that no other item can reach.
-        is_settled = lists.scores[:, -1] > rescored.ceilings * choices.largest_factor
-        if not self.question.new_items or is_settled.all():
+        head = rescored.head
+        if choices.factors is not None:  # a boost works in place
+            head = head._replace(values=head.values.copy())
+        lists = choose(head, Choices(choices.allowed, _NO_ITEMS, *choices[2:]))
+        if not self.question.new_items or _is_settled(
+            lists.scores, rescored.ceilings, float(choices.largest_factor)
+        ):
             return lists
         return choose(with_the_rest(rescored, scores, self.items.available.allowed), choices)
 
@@ -118,14 +121,32 @@ class Pipeline:
         return Histories(offsets, histories.items, weights, times, histories.kinds, histories.log)
 
 
-def ruled_out_of(histories: Histories, question: Question) -> Histories:
+def ruled_out_of(histories: Histories, question: Question) -> Masked:
     """Every item of the histories or, where those may be listed, the disliked ones."""
     if not question.own_items:
-        return histories
-    if not len(histories.items) or histories.weights.min() > 0:  # as nearly always
-        return histories.entries(slice(0), 0 * histories.offsets)
-    is_refusal = histories.kinds % FROM_BROWSER > EventKind.VIEW
-    return histories.where((histories.weights <= 0) & is_refusal)
+        return Masked(histories.offsets, histories.items)
+    return Masked(*_refused(histories.offsets, histories.items, histories.weights, histories.kinds))
+
+
+@kernel
+def _refused(offsets: Array, items: Array, weights: Array, kinds: Array) -> tuple[Array, Array]:
+    ends, refused = np.zeros(len(offsets), np.int64), np.empty(len(items), np.int32)
+    for user in range(len(offsets) - 1):
+        count = ends[user]
+        for k in range(offsets[user], offsets[user + 1]):
+            if weights[k] <= 0 and kinds[k] % FROM_BROWSER > EventKind.VIEW:
+                refused[count], count = items[k], count + 1
+        ends[user + 1] = count
+    return ends, refused[: ends[-1]]
+
+
+@kernel
+def _is_settled(scores: Array, ceilings: Array, largest_factor: float) -> bool:
+    """Most pages fill from the candidates, with scores that no other item can reach."""
+    unsettled = 0
+    for user in range(len(scores)):
+        unsettled += not scores[user, -1] > ceilings[user] * largest_factor
+    return unsettled == 0
 
 
 @kernel

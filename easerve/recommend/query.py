@@ -148,7 +148,7 @@ def resolve(
         history = histories_from(log)
         seen = ruled_out_of(history, question).items.tolist()
         if question.own_items:
-            today = context.today(now, float(log.times.max(initial=0)))
+            today = context.today(now, log.times.item(log.times.argmax()) if len(log.times) else 0)
         else:
             if question.about_items and stated and activity:  # what else they did is only seen
                 history = histories_from(extended(NO_HISTORY, [], stated))

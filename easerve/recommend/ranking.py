@@ -16,6 +16,7 @@ from easerve.recommend.choices import Choices
 from easerve.scoring.scorer import Scores
 
 _SEEN, _SCORED = 1, 2
+_SAMPLED = 16
 
 
 class Lists(NamedTuple):
@@ -34,9 +35,6 @@ class Masked(NamedTuple):
     @classmethod
     def one(cls, items: list[int]) -> "Masked":
         return cls(np.array((0, len(items))), np.array(items, np.int32)) if items else _NONE
-
-    def of(self, history: int) -> Array:
-        return self.items[self.offsets[history] : self.offsets[history + 1]]
 
 
 _NONE = Masked(np.zeros(2, np.int64), np.empty(0, np.int32))
@@ -75,7 +73,10 @@ def _top(
         chosen, scores = top_items[user], top_scores[user]
         for item in seen:
             marks[item] = _SEEN
-        count = _best_between(values, items, allowed, marks, 0.0, np.inf, chosen, scores)
+        floor = _likely_floor(values, len(chosen))
+        count = _best_between(values, items, allowed, marks, floor, np.inf, chosen, scores)
+        if count < len(chosen) and floor:
+            count = _best_between(values, items, allowed, marks, 0.0, np.inf, chosen, scores)
         if count < len(chosen):
             for k in range(len(values)):
                 if values[k] != 0:
@@ -95,6 +96,21 @@ def _top(
                 marks[item] = 0
         for item in seen:
             marks[item] = 0
+
+
+@kernel
+def _likely_floor(values: Array, room: int) -> float:
+    """From a sample: a score that about twice `room` exceed. It spares a long list most moves."""
+    if room < 50 or len(values) < 8 * room:
+        return 0.0
+    highest = np.zeros(_SAMPLED, np.float32)  # ascending
+    for value in values[:: 2 * room // _SAMPLED]:
+        if value > highest[0]:
+            place = 1
+            while place < _SAMPLED and highest[place] < value:
+                highest[place - 1], place = highest[place], place + 1
+            highest[place - 1] = value
+    return np.float64(highest[0])
 
 
 @kernel

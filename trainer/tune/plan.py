@@ -108,7 +108,9 @@ class Planner:
             return replace(final, refits=FEWEST_REFITS)
         options = self._blocks(min(final.items, MOST_ITEMS_IN_TRIALS), tuning=True)
         if final.sizes:
-            options = [one for one in options if one.sizes and one.sizes.kept <= final.sizes.kept] or options
+            options = [
+                one for one in options if one.sizes and one.sizes.kept <= final.sizes.kept
+            ] or options
         if not final.sizes and final.seconds <= TRIAL_SECONDS * self._matrices:
             options.insert(0, self._exact(final.items, tuning=True))
         elif not final.sizes and self._is_head_heavy():

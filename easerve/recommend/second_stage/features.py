@@ -62,7 +62,7 @@ def features_of(
     """A row for each feature and a column for each candidate."""
     matrix, facts, tags, stand_ins = known
     table = np.zeros((FEATURES, len(candidates.items)), np.float32)
-    offsets, items = candidates.offsets, stand_ins[candidates.items]
+    offsets, items = candidates.offsets, stand_ins.take(candidates.items)
     entries = weighed.offsets, weighed.items, weighed.weights, weighed.times
     sources, weights, last_step, totals = _recent(*entries, stand_ins)
     _add_leaders(offsets, habits.offsets, items, sources)

@@ -52,14 +52,18 @@ def _predict(
         for tree in range(len(leaves)):
             for j in range(width):
                 possible[j] = every
-            for test in range(offsets[tree], offsets[tree + 1]):
-                feature, threshold, bits = (
-                    np.uint32(features[test]),
-                    thresholds[test],
-                    remaining[test],
-                )
+            last = offsets[tree + 1] - 1
+            for a in range(offsets[tree], last + 1, 3):  # three at once. A repeat does no harm.
+                b, c = min(a + 1, last), min(a + 2, last)
+                fa, fb, fc = np.uint32(features[a]), np.uint32(features[b]), np.uint32(features[c])
+                ta, tb, tc = thresholds[a], thresholds[b], thresholds[c]
+                ra, rb, rc = remaining[a], remaining[b], remaining[c]
                 for j in range(width):
-                    possible[j] &= every if values[feature, j] <= threshold else bits
+                    possible[j] &= (
+                        (every if values[fa, j] <= ta else ra)
+                        & (every if values[fb, j] <= tb else rb)
+                        & (every if values[fc, j] <= tc else rc)
+                    )
             for j in range(len(out)):
                 out[j] += leaves[tree, trailing_zeros(possible[j])]
     return sums
