@@ -29,13 +29,12 @@ from trainer.release.orders import record_orders
 from trainer.release.publish import Fits, Run, assemble, publish
 from trainer.second_stage.learning import IntentReport
 from trainer.source import HIDDEN
+from trainer.tune.change import Change, change_since
 from trainer.tune.conclusion import conclusion
 from trainer.tune.plan import Planner, memory_for_rows
 from trainer.tune.together import fit_together
 from trainer.tune.training import Earlier, given_parameters, tune_and_fit
 from trainer.tune.validation import Tuning
-
-MUCH_CHANGE = 0.25  # in the number of likes, after which parameters are searched afresh
 
 
 def train(
@@ -74,13 +73,14 @@ def _run(
             recipe.interactions, recipe.reading, memory, collected, options, min_users
         )
     progress.say("\n".join(summary(data, min_users or data.default_min_users)))
-    earlier = _still_suitable(registry, kind, data) if run.job and not run.job.search else None
     min_users = min_users or data.default_min_users
     if error := kind.nothing_to_learn(data, min_users):
         raise error
-    Planner(kind, data, min_users, fitting).final()  # what cannot fit is refused before any work
-    searched_on = earlier.manifest.searched_on if earlier else None
-    known, known_together = _searched(earlier) if earlier else (None, None)
+    # What cannot fit is refused here, before any work.
+    seconds = Planner(kind, data, min_users, fitting).stage_seconds()
+    change, known, known_together = Change(), None, None
+    if run.job and not run.job.search:
+        change, known, known_together = _still_suitable(registry, kind, data)
     # The smaller weights come first, so that S has the memory to itself.
     with progress.stage("Finding similar items"):
         alike = similar(data, min_users)
@@ -88,10 +88,12 @@ def _run(
         for_orders = fitting.model_copy(
             update={"second_stage": fitting.second_stage and kind.second_stage}
         )
+        progress.expect_afterwards(seconds[-1] if known else sum(seconds))
         together = fit_together(data, min_users, for_orders, progress, pool, known_together)
+        progress.expect_afterwards(0)
         fitted = tune_and_fit(kind, data, given, fitting, progress, pool, known)
     with progress.stage("Checking"):
-        version = assemble(recipe, data, Fits(fitted, together, alike), collected, searched_on)
+        version = assemble(recipe, data, Fits(fitted, together, alike), collected, change)
         if not forced:
             version = _judged(version, registry, database)
     with progress.stage("Publishing"):
@@ -125,26 +127,23 @@ def _with_current_items(recipe: Recipe, run: Run, database: Database) -> tuple[R
     return recipe, run
 
 
-def _still_suitable(registry: Registry, kind: ModelKind, data: Dataset) -> Version | None:
-    """The live version, if tuned on about as much data and did not give way to plain EASE."""
+def _still_suitable(
+    registry: Registry, kind: ModelKind, data: Dataset
+) -> tuple[Change, Earlier | None, Earlier | None]:
+    """What was searched for S and for `together`, unless it was on other data or found nothing."""
     with suppress(ModelError):
-        if version := registry.current():
-            live = registry.manifest(version)
-            change = abs(data.item_users.sum() - live.searched_on)
-            is_tuned = live.tuning and live.intents and not kind.is_plain(live.parameters)
-            if is_tuned and change <= MUCH_CHANGE * live.searched_on:
-                return registry.load(version)
-    return None
-
-
-def _searched(live: Version) -> list[Earlier | None]:
-    """For S, and for `together`."""
-    manifest = live.manifest
-    reports = {name: IntentReport.model_validate(one) for name, one in manifest.intents.items()}
-    return [
-        Earlier(Tuning.model_validate(tuning), live.stages, reports) if tuning else None
-        for tuning in (manifest.tuning, manifest.together)
-    ]
+        manifest = (live := registry.load()).manifest
+        is_tuned = manifest.tuning and manifest.intents and not kind.is_plain(manifest.parameters)
+        if is_tuned and not (change := change_since(live, data)).needs_search:
+            reports = {n: IntentReport.model_validate(one) for n, one in manifest.intents.items()}
+            main, together = (
+                Earlier(Tuning.model_validate(tuning), live.stages, reports, change.needs_check)
+                if tuning
+                else None
+                for tuning in (manifest.tuning, manifest.together)
+            )
+            return change, main, together
+    return Change(), None, None
 
 
 def _judged(version: Version, registry: Registry, database: Database) -> Version:

@@ -23,6 +23,9 @@ class Progress:
     def expect(self, seconds: float, *later: float) -> None:
         """Roughly how long the current stage will take, and each that is known to follow."""
 
+    def expect_afterwards(self, seconds: float) -> None:
+        """Roughly how long the run goes on after the stages that `expect` is told of."""
+
     def say(self, text: str) -> None:
         """A fact that the user should know."""
 
@@ -43,6 +46,7 @@ class Terminal(Progress):
 
     def __init__(self) -> None:
         self._console = Console(stderr=True, markup=False, highlight=False, emoji=False)
+        self._afterwards = 0.0
         self._bars = Bars(
             TextColumn("{task.description}", markup=False),
             BarColumn(),
@@ -70,7 +74,10 @@ class Terminal(Progress):
 
     def expect(self, seconds: float, *later: float) -> None:
         for task in self._bars.task_ids:
-            self._bars.update(task, seconds=seconds, later=sum(later))
+            self._bars.update(task, seconds=seconds, later=sum(later) + self._afterwards)
+
+    def expect_afterwards(self, seconds: float) -> None:
+        self._afterwards = seconds
 
     def say(self, text: str) -> None:
         self._console.print(text, soft_wrap=True)

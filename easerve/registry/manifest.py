@@ -27,7 +27,9 @@ class Manifest(BaseModel, frozen=True):
     counts: dict[str, int]
     reading: list[dict[str, Any]] = []  # for each source: rows read, kept, and skipped by reason
     newest_interaction: float | None = None  # in epoch seconds
-    searched_on: int = 0  # how many likes there were when the parameters were last searched
+    # Shares of the events, since the parameters were searched and since the weights were judged.
+    change_since_search: float = 0
+    change_since_check: float = 0
     rejected: list[str] = []  # the gate's reasons
     last_event: int = 0  # the number of the last event included
     event_weights: dict[str, float | str] = {}

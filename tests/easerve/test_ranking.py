@@ -56,3 +56,16 @@ def test_many_histories_at_once_rank_as_each_does_alone():
     histories = histories_of(random.random((2 * scorer.batch + 1, 900)) < 0.01)
     alone = [pipeline.run(histories.span(slice(u, u + 1)), 5).items for u in range(len(histories))]
     np.testing.assert_array_equal(pipeline.run(histories, 5).items, np.vstack(alone))
+
+
+@pytest.mark.parametrize("layout", [dense, thinned])
+@pytest.mark.parametrize("share_available", [1, 0.3, 0.05])
+def test_a_long_list_from_many_items_matches_it_too(layout, share_available):
+    random, size = np.random.default_rng(0), 1500
+    matrix = random.integers(-20, 60, (size, size)) * (random.random((size, size)) < 0.2)
+    available, popularity = random.random(size) < share_available, random.integers(4, size=size)
+    users = (random.random((20, size)) < 0.01 * random.random((20, 1))).astype(float)
+    pipeline = Pipeline(layout(matrix, np.arange(size)), Items(Choices.of(available, popularity)))
+    for user, items in zip(users, pipeline.run(histories_of(users), 100).items, strict=True):
+        expected = naive(user @ matrix, available & (user == 0), popularity, 100)
+        assert items[items >= 0].tolist() == expected

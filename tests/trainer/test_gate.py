@@ -12,6 +12,7 @@ from easerve.settings import Settings
 from easerve.state.database import Database
 from tests.shops import run_job, write_csv
 from trainer.pipeline import train
+from trainer.progress import Progress
 from trainer.recipe import Fitting, Recipe
 from trainer.sample import write_sample
 
@@ -118,7 +119,36 @@ def test_a_retrain_keeps_the_parameters_until_asked_or_the_data_changes_much(exp
     assert (warm.parameters, warm.tuning) == (exports.live.parameters, exports.live.tuning)
     asked = exports.retrain(exports.ordinary_day(), search=True)
     assert asked.tuning != warm.tuning
-    assert exports.retrain(exports.seasonal_peak()).searched_on > asked.searched_on
+    assert exports.retrain(exports.seasonal_peak()).tuning != asked.tuning
+
+
+class Stages(Progress):
+    def __init__(self):
+        self.names = []
+
+    def stage(self, name):
+        self.names.append(name.split()[0])
+        return super().stage(name)
+
+
+def test_small_changes_add_up_to_a_check_and_then_to_a_search(exports):
+    """Rows change, as in a moving window, while their number stays the same."""
+
+    def night(number):
+        gone = number * len(exports.rows) // 55
+        moved = [
+            (u, i, datetime.fromisoformat(t) + timedelta(1)) for u, i, t in exports.rows[-gone:]
+        ]
+        stages = Stages()
+        exports.retrain(exports.rows[:-gone] + moved, progress=stages)
+        return "Judging" in stages.names, "Tuning" in stages.names
+
+    assert [night(number) for number in (1, 2, 3, 8)] == [
+        (False, False),
+        (True, False),
+        (False, False),
+        (True, True),
+    ]
 
 
 def test_a_model_that_gave_way_to_plain_ease_is_searched_again_the_next_night(exports):

@@ -259,7 +259,8 @@ def test_no_request_waits_for_a_kernel_to_compile(trained):
     assert subprocess.run(command, capture_output=True, text=True).stdout == "[]\n"
 
 
-def test_a_retrain_keeps_the_trees_and_checks_the_new_weights(tmp_path):
+def test_a_retrain_keeps_the_trees_and_checks_the_new_weights(tmp_path, monkeypatch):
+    monkeypatch.setattr("trainer.tune.change.CHECK_AFTER", -1)
     shop = grocery(tmp_path, 400)
     before = shop.train("auto")
     report = shop.retrain().intents["next"]

@@ -24,6 +24,7 @@ from easerve.state.recipes import forget_recipes, record_recipe, without_folders
 from trainer.dataset.collected import Collected
 from trainer.dataset.dataset import Dataset
 from trainer.recipe import Recipe
+from trainer.tune.change import Change
 from trainer.tune.training import Fitted
 
 
@@ -42,7 +43,7 @@ class Fits(NamedTuple):
 
 
 def assemble(
-    recipe: Recipe, data: Dataset, fits: Fits, collected: Collected, searched_on: int | None
+    recipe: Recipe, data: Dataset, fits: Fits, collected: Collected, change: Change
 ) -> Version:
     (fitted, together, similar), listing = fits, data.listing
     scorers = {MAIN: fitted.scorer} | ({"similar": similar} if similar else {})
@@ -63,7 +64,8 @@ def assemble(
         },
         reading=[asdict(tally) for tally in data.tallies],
         newest_interaction=data.end or None,
-        searched_on=searched_on or int(data.item_users.sum()),
+        change_since_search=change.since_search,
+        change_since_check=0 if change.needs_check else change.since_check,
         last_event=collected.last_event,
         event_weights=recipe.reading.event_weights(),
         items_as_of=collected.read_at,

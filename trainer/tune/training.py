@@ -38,11 +38,12 @@ class Fitted:
 
 
 class Earlier(NamedTuple):
-    """What an earlier search chose. A retrain keeps it, and only checks it on the new data."""
+    """What an earlier search chose. A retrain keeps it."""
 
     tuning: Tuning
     stages: Stages
     intents: dict[Intent, IntentReport]
+    needs_check: bool  # on held-out orders of the new data
 
 
 def given_parameters(kinds: Iterable[ModelKind], solving: Solving) -> Parameters:
@@ -83,8 +84,8 @@ def tune_and_fit(
             progress.say("There is too little data to validate on, so the defaults stand.")
     if tuning:
         parameters = tuning.best | {"min_users": min_users}
-        if tuning.small_blocks_suffice and planner.refinement():
-            final = planner.trials()
+        if tuning.enough != "planned" and (larger := planner.refinement()):
+            final = larger if tuning.enough == "larger blocks" else planner.trials()
     if final.seconds:
         progress.say(f"Solver: {final}")
 
@@ -101,7 +102,10 @@ def tune_and_fit(
 
     learning = Learning(Stages(taking_of(data)), {})
     with_trees = kind.second_stage and solving.second_stage
-    if (intents := kind.intents if intents is None else intents) and (tuning or with_trees):
+    intents = kind.intents if intents is None else intents
+    if earlier and not earlier.needs_check:
+        learning = _kept(earlier, learning, intents)
+    elif intents and (tuning or with_trees):
         with progress.stage(f"Judging {', '.join(intents)}"):
             progress.expect(planner.stage_seconds()[1], final.seconds)
             plan = planner.trials()
@@ -125,10 +129,10 @@ def _kept(earlier: Earlier, now: Learning, intents: Sequence[Intent]) -> Learnin
     """Trees know no ids, so they suit the new S. Having seen these orders, they go unjudged."""
     chosen = {intent: name for intent, name in earlier.stages.chosen.items() if intent in intents}
     trees = {name: earlier.stages.trees[name] for name in chosen.values()}
-    reports = {
-        intent: earlier.intents[intent].model_copy(update={"recheck": report})
-        if intent in chosen
-        else report
-        for intent, report in now.reports.items()
-    }
+    reports = {intent: one for intent, one in earlier.intents.items() if intent in intents}
+    for intent, report in now.reports.items():
+        is_kept = intent in chosen
+        reports[intent] = (
+            reports[intent].model_copy(update={"recheck": report}) if is_kept else report
+        )
     return Learning(replace(now.stages, trees=trees, chosen=chosen), reports)

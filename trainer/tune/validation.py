@@ -3,6 +3,7 @@
 import time
 from dataclasses import dataclass, replace
 from itertools import count
+from typing import Literal
 
 import numpy as np
 from pydantic import BaseModel
@@ -19,13 +20,15 @@ from trainer.pool import Pool
 from trainer.progress import Progress
 from trainer.recipe import Method, Solving
 from trainer.tune.plan import SolverPlan
-from trainer.tune.search import CLEARLY, Search, Trial, stands_out
+from trainer.tune.search import CLEARLY, NOISE, Search, Trial, stands_out
 
 MOST_USERS = 20_000
 MOST_LIKES = 400_000  # in the judged users' histories, which is what scoring costs
 MOST_SOLVED_USERS = 2000  # for lrec, which solves a problem for each
-BETTER_SOLVER = 1.01  # larger blocks must be this much better, and by a standard error
+# If larger blocks are this much better, and by a standard error, the planned solver is worth it.
+BETTER_SOLVER = 1.01
 REPORTED = ("ndcg@10", "recall@20")
+Enough = Literal["small blocks", "larger blocks", "planned"]  # the solver for the final fit
 
 
 class Tuning(BaseModel):
@@ -35,7 +38,7 @@ class Tuning(BaseModel):
     metric: str
     trials: list[Trial]
     refinements: list[Trial]  # further trials, with larger blocks
-    small_blocks_suffice: bool = False
+    enough: Enough = "planned"
     best: Parameters
     reports: dict[str, Report]  # the chosen `model`, `popularity` and, for auto, plain `ease`
 
@@ -75,13 +78,16 @@ class Tuner:
             is_open = all(best[n] == as_plain[n] for n in self.fixed & best.keys())
             if is_open and stands_out(simple.values - search.values, CLEARLY):
                 best, reports["model"] = as_plain, reports[plain.name]
-        refinements, suffice = list[Trial](), False
+        refinements: list[Trial] = []
+        enough: Enough = "planned"
         if self.refinement and best is search.best and time.monotonic() < deadline:
             to_beat = None if self.solving.solver == "exact" else search.values
             refiner = replace(self, choice=self.refinement)
             refined = refiner._search(kind, split, best, grids, deadline, to_beat)[0]
-            refinements, suffice = refined.trials, not _beats(refined, to_beat)
-            best = best if suffice else refined.best
+            refinements, best = refined.trials, refined.best
+            if not _beats(refined, to_beat):
+                gains = refined.values - search.values
+                enough = "larger blocks" if stands_out(gains, NOISE) else "small blocks"
         return Tuning(
             split=method,
             users=len(split.histories),
@@ -89,7 +95,7 @@ class Tuner:
             metric=self.solving.tune_for,
             trials=search.trials,
             refinements=refinements,
-            small_blocks_suffice=suffice,
+            enough=enough,
             best=best,
             reports=reports,
         )
