@@ -13,7 +13,7 @@ import psutil
 import pyarrow.parquet as pq
 
 import easerve
-from benchmarks.generated import SHAPES, interactions_file
+from benchmarks.generated import SHAPES, interactions_file, items_file
 from benchmarks.harness import (
     EASERVE,
     HERE,
@@ -29,7 +29,7 @@ from benchmarks.harness import (
 )
 from benchmarks.reading import ROWS, orders_file
 from benchmarks.serving import requests
-from benchmarks.storefront import OPTIONS, WITH_KEY, items_file
+from benchmarks.storefront import OPTIONS, WITH_KEY
 
 SETS = ("movielens-1m", "online-retail", "amazon-beauty", "amazon-sports", "citeulike-a")
 ROUNDS = 5
@@ -75,6 +75,14 @@ def accuracy(args: Namespace) -> None:
             *(f"{c.seconds:.0f}" for c in costs),
             *(f"{c.gigabytes:.2f}" for c in costs),
         )
+
+
+def million(args: Namespace) -> None:
+    header("A million generated items", "Seconds", "Peak GB")
+    for side, code in sides(args).items():
+        shutil.rmtree(home := args.scratch / f"{side}-million", ignore_errors=True)
+        cost = run(code, "train", interactions_file("1m", args.scratch), "--home", home)
+        row(side, f"{cost.seconds:.0f}", f"{cost.gigabytes:.2f}")
 
 
 def homes(args: Namespace, shape: str) -> dict[str, Path]:
@@ -172,7 +180,13 @@ def reading(args: Namespace) -> None:
 
 
 if __name__ == "__main__":
-    parts = {"accuracy": accuracy, "serving": serving, "edits": edits, "reading": reading}
+    parts = {
+        "accuracy": accuracy,
+        "million": million,
+        "serving": serving,
+        "edits": edits,
+        "reading": reading,
+    }
     args = arguments(__doc__, tuple(parts))
     for part in args.only:
         parts[part](args)

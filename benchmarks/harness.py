@@ -70,7 +70,7 @@ def free_port() -> int:
 
 
 @contextmanager
-def running(*command: object, core: int, env: dict[str, str] | None = None) -> Iterator[None]:
+def running(*command: object, core: int | str, env: dict[str, str] | None = None) -> Iterator[None]:
     words = ["taskset", "-c", str(core), *map(str, command)]
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     with subprocess.Popen(words, env=os.environ | (env or {}), **quiet) as process:
@@ -89,7 +89,11 @@ def redis() -> Iterator[str]:
 
 @contextmanager
 def service(
-    home: Path, code: Path = HERE.parent, ready: str = "/health", **env: str
+    home: Path,
+    code: Path = HERE.parent,
+    ready: str = "/health",
+    program: Sequence[str] = EASERVE,
+    **env: str,
 ) -> Iterator[str]:
     """One easerve worker on core 0."""
     port = free_port()
@@ -97,7 +101,7 @@ def service(
         f"EASERVE_{name.upper()}": value
         for name, value in ({"rate_limit": "off", "api_key": KEY} | env).items()
     }
-    serve = *EASERVE, "serve", "--no-worker", "--home", home, "--port", port
+    serve = *program, "serve", "--no-worker", "--home", home, "--port", port
     with running("env", "-C", code, *serve, core=0, env=env):
         yield wait_for(f"http://127.0.0.1:{port}", ready)
 

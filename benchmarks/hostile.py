@@ -18,10 +18,9 @@ import numpy as np
 import psutil
 
 import easerve
-from benchmarks.generated import interactions_file
+from benchmarks.generated import interactions_file, items_file
 from benchmarks.harness import EASERVE, KEY, arguments, header, row, service, settings, timed
 from benchmarks.serving import requests
-from benchmarks.storefront import items_file
 
 ITEMS, SECONDS, CONNECTIONS = 100_000, 50, 24
 WITH_KEY = {"X-API-Key": KEY}

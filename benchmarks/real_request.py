@@ -11,6 +11,7 @@ from benchmarks.harness import EASERVE, KEY, arguments, header, load, row, servi
 from benchmarks.serving import plain
 from easerve.activity.rule import histories_from
 
+TURNS = 5
 OPTIONS = {
     "intent": "next",
     "filter": "price < 60",
@@ -43,18 +44,13 @@ def main() -> None:
     own = np.split(histories.items, histories.offsets[1:-1])
     theirs = [{"history": [model.catalogue.ids[item] for item in history]} for history in own]
     ours = [OPTIONS | {"user_id": user} for user in rows["user_id"].unique().to_pylist()]
-    with service(home, cache_megabytes="0") as base:
-        load(base + "/recommend", ours, f"X-API-Key: {KEY}", seconds=1)  # warms up
-        results = {"easerve": load(base + "/recommend", ours, f"X-API-Key: {KEY}")}
-    results |= plain(model, theirs, args.scratch)
+    with service(home, cache_megabytes="0") as base, plain(model, args.scratch) as other:
+        sides = (base + "/recommend", ours, f"X-API-Key: {KEY}"), (other + "/recommend", theirs)
+        turns = np.array([[load(*side, seconds=3) for side in sides] for _ in range(TURNS + 1)])
+    medians = np.median(turns[1:], 0)  # the first turn warms up
     header("Server", "Requests/s", "Of the plain rate", "p99 ms")
-    for name, (rate, _, p99) in results.items():
-        row(
-            name,
-            f"{rate:,.0f}",
-            f"{rate / results['Plain FastAPI + NumPy'].rate:.2f}x",
-            f"{p99:.1f}",
-        )
+    for name, (rate, _, p99) in zip(("easerve", "Plain FastAPI + NumPy"), medians, strict=True):
+        row(name, f"{rate:,.0f}", f"{rate / medians[1, 0]:.2f}x", f"{p99:.1f}")
 
 
 if __name__ == "__main__":

@@ -2,6 +2,8 @@
 
 import json
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +14,6 @@ from benchmarks.generated import interactions_file
 from benchmarks.harness import (
     EASERVE,
     HERE,
-    Load,
     arguments,
     free_port,
     header,
@@ -48,7 +49,8 @@ def trained(source: Path, home: Path) -> Model:
     return easerve.load(home)
 
 
-def plain(model: Model, bodies: list[dict[str, object]], scratch: Path) -> dict[str, Load]:
+@contextmanager
+def plain(model: Model, scratch: Path) -> Iterator[str]:
     weights, port = model.scorer, free_port()
     matrix, ids = scratch / "plain.npy", scratch / "plain.json"
     every = np.arange(len(model.catalogue), dtype=np.int32)
@@ -57,11 +59,7 @@ def plain(model: Model, bodies: list[dict[str, object]], scratch: Path) -> dict[
     with running(sys.executable, HERE / "peers/plain.py", matrix, ids, port, core=0):
         base = wait_for(f"http://127.0.0.1:{port}", "/openapi.json")
         matrix.unlink()
-        load(base + "/recommend", bodies, seconds=1)  # warms up
-        return {
-            "Plain FastAPI + NumPy": load(base + "/recommend", bodies),
-            "An empty FastAPI route": load(base + "/empty", bodies),
-        }
+        yield base
 
 
 def main() -> None:
@@ -79,7 +77,10 @@ def main() -> None:
             results["easerve, every request a miss"] = load(base + "/recommend", bodies)
             results["easerve, every request a hit"] = load(base + "/recommend", bodies[:500])
         if "plain" in args.only:
-            results |= plain(model, bodies, args.scratch)
+            with plain(model, args.scratch) as base:
+                load(base + "/recommend", bodies, seconds=1)  # warms up
+                results["Plain FastAPI + NumPy"] = load(base + "/recommend", bodies)
+                results["An empty FastAPI route"] = load(base + "/empty", bodies)
         if "recotem" in args.only and name != "ml-20m":  # there one trial takes over 15 minutes
             folder = args.scratch / f"recotem-{name}"
             if not (folder / "bench.recotem").exists():

@@ -2,14 +2,11 @@
 
 import shutil
 import time
-from pathlib import Path
 
 import httpx
 import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
 
-from benchmarks.generated import SHAPES, interactions_file
+from benchmarks.generated import SHAPES, interactions_file, items_file
 from benchmarks.harness import (
     EASERVE,
     KEY,
@@ -40,22 +37,6 @@ OPTIONS = {
     "similar": {"intent": "similar"},
     "limit 500": {"limit": 500},
 }
-
-
-def items_file(count: int, folder: Path) -> Path:
-    """Generated titles, brands and prices."""
-    random, path = np.random.default_rng(0), folder / f"items-{count}.parquet"
-    words = ["".join(letters) for letters in random.choice(list("aeioubdklmnrst"), (5000, 6))]
-    columns = {
-        "item_id": np.arange(count),
-        "title": [
-            " ".join(words[w] for w in row) for row in random.integers(5000, size=(count, 4))
-        ],
-        "brand": [f"brand-{n}" for n in random.integers(50, size=count)],
-        "price": random.uniform(1, 100, count).round(2),
-    }
-    pq.write_table(pa.table(columns), path)
-    return path
 
 
 def events_a_second(base: str, batches: int = 60) -> float:

@@ -1,128 +1,149 @@
-"""Time each feature through the command and Python, on a small and a large input."""
+"""Every feature through the command, HTTP and Python, on a small and a large generated shop."""
 
+import json
 import shutil
-import subprocess
+import sys
 import time
 from argparse import Namespace
+from collections import defaultdict
 from collections.abc import Callable
 from statistics import median
 
 import httpx
+import numpy as np
 
 import easerve
-from benchmarks.generated import interactions_file
-from benchmarks.harness import (
-    EASERVE,
-    HERE,
-    arguments,
-    free_port,
-    header,
-    row,
-    service,
-    settings,
-    timed,
-    wait_for,
-)
-from benchmarks.serving import requests
-from benchmarks.storefront import items_file
-from easerve.activity.rule import histories_from
-from trainer.pool import local, ranked
+from benchmarks.generated import SHAPES, shop_files
+from benchmarks.harness import EASERVE, KEY, arguments, header, row, running, service, timed
+from easerve.recommend.intents import INTENTS
+
+INTERFACES = ("Command", "HTTP", "Python")
+PLACEMENT = {"intent": "next", "filter": "price < 60", "max_per": {"brand": 2}, "fields": ["title"]}
 
 
-def clocked(action: Callable[[], object], repeats: int = 1) -> float:
-    seconds = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        action()
-        seconds.append(time.perf_counter() - start)
-    return median(seconds)
+class Shop:
+    def __init__(self, args: Namespace, name: str) -> None:
+        self.orders, self.products = shop_files(name, args.scratch)
+        self.home, self.out = args.scratch / f"timings-{name}", args.scratch / "lists.parquet"
+        self.files = self.orders, "--items", self.products
+        self.histories = np.random.default_rng(0).integers(SHAPES[name].items, size=(99, 20))
+        self.seconds: dict[tuple[str, str], float] = {}
+        shutil.rmtree(self.home, ignore_errors=True)
+
+    def command(self, feature: str, *words: object) -> None:
+        home = ("--home", self.home) * (words[0] not in ("check", "evaluate"))
+        self.seconds[feature, "Command"] = timed(*EASERVE, *words, *home).seconds
+
+    def clock(
+        self, feature: str, interface: str, call: Callable[[int], object], times: int
+    ) -> None:
+        """The median. Each call gets its number, so that it can ask for something new."""
+        moments = [time.perf_counter()]
+        for number in range(times):
+            if isinstance(answer := call(number), httpx.Response):
+                answer.raise_for_status()
+            moments.append(time.perf_counter())
+        self.seconds[feature, interface] = median(np.diff(moments))
+
+    def lists(self, interface: str, ask: Callable[..., object]) -> None:
+        cases = {f"Lists: `{intent}`": lambda _, i=intent: {"intent": i} for intent in INTENTS}
+        cases["Lists: a placement"] = lambda _: {"placement": "home"}
+        cases["A new filter, `variety` and `explain`"] = lambda n: {
+            "filter": f"price < {50 + n}",
+            "variety": 0.3,
+            "explain": True,
+        }
+        for feature, options in cases.items():
+
+            def call(n: int, options: Callable[[int], dict] = options) -> object:
+                return ask(history=self.histories[n].tolist(), **options(n))
+
+            self.clock(feature, interface, call, len(self.histories))
 
 
-def start_up(args: Namespace) -> None:
-    row("`easerve --help`", f"{median(timed(*EASERVE, '--help').seconds for _ in range(5)):.2f} s")
-    home = args.scratch / "first-start"
-    shutil.rmtree(home, ignore_errors=True)
-    env = (f"EASERVE_HOME={home}", f"NUMBA_CACHE_DIR={home}/kernels")
-    for label in ("first start, compiling included", "second start"):
-        port, quiet = free_port(), {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        with subprocess.Popen(
-            ["env", *env, *EASERVE, "demo", "--port", str(port)], **quiet
-        ) as demo:
-            seconds = clocked(lambda p=port: wait_for(f"http://127.0.0.1:{p}", "/health"))
-            demo.terminate()
-        row(f"`easerve demo`, {label}", f"{seconds:.1f} s")
+def by_command(shop: Shop) -> None:
+    shop.command("Check the files", "check", *shop.files)
+    shop.command("Train", "train", *shop.files)
+    shop.command("Evaluate `ease`", "evaluate", *shop.files)
+    shop.command("Save a placement", "placements", "save", "home", json.dumps(PLACEMENT))
+    for intent in INTENTS:
+        shop.command(f"Lists: `{intent}`", "recommend", "--intent", intent, "--out", shop.out)
+    shop.command("Lists: a placement", "recommend", "--placement", "home", "--out", shop.out)
+    shop.command("An audience", "audience", "7", "--out", shop.out)
+    shop.command("Load the products", "items", "load", shop.products)
+    shop.command("List the versions", "models", "list")
+    (copy := shop.home / "copy.db").unlink(missing_ok=True)
+    shop.command("Back up", "backup", copy)
+    shop.command("Restore", "restore", copy)
 
 
-def commands(args: Namespace) -> None:
-    """On the raw movielens-small and online-retail files, which no default was chosen on."""
-    raw, home = args.data / "raw", ("--home", args.scratch / "timings")
-    films = raw / "movielens-small/ratings.csv", "--items", raw / "movielens-small/movies.csv"
-    row(
-        "`check`, 542k order lines, gzipped",
-        f"{timed(*EASERVE, 'check', raw / 'online-retail/online_retail.csv.gz').seconds:.1f} s",
-    )
-    for kind in ("ease", "cease", "add-ease", "lrec-sq", "lrec", "auto"):
-        cost = timed(*EASERVE, "train", *films, *home, "--force", f"--model={kind}")
-        row(f"`train --model {kind}`, tuned, 100k ratings of 9k films", f"{cost.seconds:.1f} s")
-    row("`evaluate`, the same", f"{timed(*EASERVE, 'evaluate', *films).seconds:.1f} s")
+def by_python(shop: Shop) -> None:
+    script = f"import easerve; easerve.load({str(shop.home)!r}).recommend(history=[1])"
+    shop.seconds["Start, to the first list", "Python"] = timed(sys.executable, "-c", script).seconds
+    model = easerve.load(shop.home)
+    model.warm_up()
+    shop.lists("Python", model.recommend)
 
 
-def scoring(args: Namespace) -> None:
-    source, home = args.data / "amazon-beauty/train.parquet", args.scratch / "timings"
-    fixed = settings(l2=200, min_users=1)
-    timed(*EASERVE, "train", source, "--home", home, "--force", "--model=ease", *fixed)
-    out = args.scratch / "lists.parquet"
-    whole = timed(*EASERVE, "recommend", source, "--home", home, "--out", out).seconds
-    row("`recommend`, 22k users and 12k items, start to file", f"{whole:.1f} s")
-    model = easerve.load(home)
-    ours = clocked(
-        lambda: list(
-            ranked(model.pipelines["discover"], histories_from(model.version.log), 10, local)
-        ),
-        3,
-    )
-    peer = [
-        args.peers / "bin/python",
-        HERE / "peers/score.py",
-        source,
-        "200",
-        out.with_suffix(".npy"),
-    ]
-    theirs = float(subprocess.check_output(peer).split()[-1])
-    row(
-        "The scoring alone; irspack's on the same model",
-        f"{ours:.2f} s; {theirs:.2f} s ({theirs / ours:.1f}x)",
-    )
+def by_http(shop: Shop) -> None:
+    start = time.perf_counter()
+    with (
+        service(shop.home) as base,
+        httpx.Client(base_url=base, headers={"X-API-Key": KEY}, timeout=60) as client,
+    ):
+        shop.seconds["Start, to the first list", "HTTP"] = time.perf_counter() - start
+        shop.lists("HTTP", lambda **body: client.post("/recommend", json=body))
+
+        def purchases(n: int) -> dict[str, object]:
+            line = {"order_id": n, "price": 5}
+            return {"events": [line | {"user_id": k, "item_id": k % 400} for k in range(1000)]}
+
+        design = {"placement": "home", "arms": {"a": {}, "b": {"intent": "popular"}}}
+        calls: dict[str, Callable[[int], httpx.Response]] = {
+            "Save a placement": lambda _: client.put("/placements/home", json=PLACEMENT),
+            "Start or read an experiment": lambda _: client.put("/experiments/e", json=design),
+            "Search": lambda n: client.get("/search", params={"q": "ba do ne"[: n + 2]}),
+            "Hide an item": lambda n: client.patch(f"/items/{n}", json={"hidden": True}),
+            "Post 1,000 purchases": lambda n: client.post("/events", json=purchases(n)),
+            "A report": lambda _: client.get("/reports"),
+            "List the versions": lambda _: client.get("/models"),
+            "Export a person": lambda n: client.post("/users/export", json={"user_id": n + 1}),
+            "Erase a person": lambda n: client.post("/users/forget", json={"user_ids": [n + 1]}),
+        }
+        for feature, call in calls.items():
+            shop.clock(feature, "HTTP", call, 7)
+
+        def retrain(_: int) -> None:
+            job = client.post("/retrain").json()
+            while job["status"] in ("queued", "running"):
+                time.sleep(0.1)
+                job = client.get(f"/jobs/{job['job_id']}").json()
+            assert job["status"] == "succeeded", job
+
+        with running(*EASERVE, "worker", "--home", shop.home, core="0,1"):
+            time.sleep(3)  # until it has started
+            shop.clock("Retrain", "HTTP", retrain, 1)
+        shop.clock("Roll back", "HTTP", lambda _: client.post("/models/rollback"), 1)
 
 
-def large(args: Namespace) -> None:
-    home = args.scratch / "timings"
-    files = interactions_file("100k", args.scratch), "--items", items_file(100_000, args.scratch)
-    cost = timed(
-        *EASERVE, "train", *files, "--home", home, "--force", "--model=ease", *settings(l2=80)
-    )
-    row("`train`, fixed parameters, 100k items with titles", f"{cost.seconds:.1f} s")
-    row(
-        "`easerve.load` and warm-up, that model",
-        f"{clocked(lambda: easerve.load(home).warm_up(), 3):.2f} s",
-    )
-    model = easerve.load(home)
-    bodies = iter(requests(model, 1000))
-    row(
-        "`model.recommend`, 30 items",
-        f"{1000 * clocked(lambda: model.recommend(**next(bodies)), 999):.2f} ms",
-    )
-    with service(home) as base, httpx.Client(base_url=base) as client:
-        slowest = max(
-            clocked(lambda q=q: client.get("/search", params={"q": q}), 5)
-            for q in ("", "a", "mar", "ba do ne")
-        )
-    row("`GET /search`, 100,000 titles, the slowest of four queries", f"{1000 * slowest:.0f} ms")
+def shown(seconds: float) -> str:
+    if seconds >= 1:
+        return f"{seconds:.0f} s" if seconds >= 10 else f"{seconds:.1f} s"
+    return f"{1000 * seconds:.0f} ms" if seconds >= 0.01 else f"{1000 * seconds:.2g} ms"
+
+
+def main() -> None:
+    args, cells = arguments(__doc__, ("small", "100k")), defaultdict(lambda: defaultdict(list))
+    for name in args.only:
+        shop = Shop(args, name)
+        for interface in (by_command, by_python, by_http):
+            interface(shop)
+        for (feature, interface), seconds in shop.seconds.items():
+            cells[feature][interface].append(shown(seconds))
+    header("Feature", *INTERFACES)
+    for feature, times in cells.items():
+        row(feature, *(" / ".join(times[interface]) for interface in INTERFACES))
 
 
 if __name__ == "__main__":
-    parts = {"start-up": start_up, "commands": commands, "scoring": scoring, "large": large}
-    args = arguments(__doc__, tuple(parts))
-    header("What", "Time")
-    for part in args.only:
-        parts[part](args)
+    main()

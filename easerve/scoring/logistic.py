@@ -92,14 +92,15 @@ class Logistic(Frozen):
         return margins
 
     def _kernel_product(self, block: Array) -> Array:
-        out = np.empty_like(block)
+        out = np.empty(block.shape, np.float32)
         out[:] = CONSTANT**2 * block.sum(0)
         if block.shape[1] == 1:
             add_gram_vector(
                 self.offsets, self.columns, self.values, block[:, 0].ravel(), out.ravel()
             )
         else:
-            add_gram_product(self.offsets, self.columns, self.values, block, out)
+            rows = self.offsets, self.columns, self.values
+            add_gram_product(rows, rows, np.ascontiguousarray(block, np.float32), out)
         return out
 
     def _are_new(self, liked: Array) -> Array:

@@ -39,12 +39,11 @@ def test_the_sweep_inverts_across_panels_and_tiles(size):
 
 
 @pytest.mark.parametrize("head", [1, 300, 699])
-def test_sweeping_the_tail_first_gives_the_same_inverse(head):
+def test_solving_the_tail_apart_gives_the_same_inverse(head):
     rows, ridge = long_tailed(900, 700), np.linspace(5, 20, 700)
     expected = np.linalg.inv((rows.T @ rows).toarray().astype(float) + np.diag(ridge))
     matrix = gram(rows) + np.diag(ridge).astype(np.float32)
-    Tail(rows, ridge, head).sweep(matrix)
-    negated_inverse(matrix, swept=700 - head)
+    Tail(rows, ridge, head).negated_inverse(matrix)
     np.testing.assert_allclose(-matrix, expected, atol=1e-6)
 
 

@@ -58,9 +58,7 @@ class Exact:
             return _dual(rows, ridge, self._progress)
         matrix = self._gram(regression)
         matrix[np.diag_indices_from(matrix)] += ridge
-        if tail:
-            tail.sweep(matrix, self._progress)
-        negated_inverse(matrix, self._progress, swept=size - tail.start if tail else 0)
+        (tail.negated_inverse if tail else negated_inverse)(matrix, self._progress)
         return matrix
 
     def _gram(self, regression: Regression) -> Array:

@@ -22,18 +22,15 @@ PANEL = 640
 TILE = 2560
 
 
-def negated_inverse(matrix: Array, progress: Progress = SILENT, swept: int = 0) -> None:
-    """Reads the upper triangle, and leaves both triangles of −matrix⁻¹.
-
-    `swept` counts the last rows that have been swept already.
-    """
+def negated_inverse(matrix: Array, progress: Progress = SILENT) -> None:
+    """Reads the upper triangle, and leaves both triangles of −matrix⁻¹."""
     size = len(matrix)
     height = min(PANEL, 64 * max(1, round(size / 768)))
     tile = min(TILE, max(512, -(-size // (2 * cores()))))
     buffer = np.empty((min(height, size), size), np.float32)
-    for panel in spans(size - swept, height):
+    for panel in spans(size, height):
         _sweep(matrix, panel, buffer[: panel.stop - panel.start], tile)
-        progress.advance((swept + panel.stop) / size)
+        progress.advance(panel.stop / size)
     mirror(matrix)
 
 

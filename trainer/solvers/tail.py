@@ -1,28 +1,31 @@
-"""Sweep the long tail in one step, without the n³ flops that dense panels would spend on it.
+"""Invert with a long tail, without the n³ flops that a dense inverse would spend on it.
 
 With the popular items first, M = ZᵀZ + Λ = [[H, Bᵀ], [B, A]]. Rare items seldom meet, so A is
 sparse and close to its diagonal, and conjugate gradients solves it to single precision in a few
-products with Z. That gives what sweeping the tail's panels would (see `inverse`):
+products with Z. A product with B goes through Z too. So only the head is inverted densely:
 
-    [[H − BᵀA⁻¹B, (A⁻¹B)ᵀ], [·, −A⁻¹]]
-
-and only the head's panels are left, at n² flops an item.
+    P_hh = (H − BᵀA⁻¹B)⁻¹        P_th = −A⁻¹ B P_hh        P_tt = A⁻¹ (I − B P_ht)
 """
+
+from collections.abc import Callable
 
 import numpy as np
 from scipy import sparse
 
 from easerve.arrays import Array, spans
 from easerve.kernels import kernel
-from easerve.scoring.gram_product import WIDTH, add_gram_product
-from easerve.threads import in_threads, run_all
+from easerve.scoring.gram_product import WIDTH, Compressed, add_gram_product, aligned_zeros
+from easerve.threads import in_threads
 from trainer.progress import SILENT, Progress
-from trainer.solvers import blas
 from trainer.solvers.gram import arrays_of
+from trainer.solvers.inverse import mirror, negated_inverse
 
 TOLERANCE = 5e-6  # of the residual's norm, relative to the right-hand side's
 MOST_STEPS = 200
-SPARSE_FLOPS = 35  # the dense flops that fit in the time of one stored entry times one column
+# The dense flops that fit in the time of one stored entry times one column: in a step of conjugate
+# gradients, and in a product with B, whose popular items stay in the cache.
+SPARSE_FLOPS, LINK_FLOPS = 30, 8
+DENSE_LINKS = 768
 WORTHWHILE = 0.8  # of the dense cost
 
 
@@ -30,11 +33,13 @@ class Tail:
     """The items from `start` on."""
 
     def __init__(self, rows: sparse.csr_array, ridge: Array, start: int) -> None:
-        self.start = start
+        self.start, self._whole = start, rows
         rows = rows[:, start:]
         squares = rows.power(2)
         shared = np.diff(rows.indptr) > 1  # any other row only adds to the diagonal
-        self._rows = rows[shared]
+        # Rows that share an item follow each other, so that its sums are still in the cache.
+        kept = np.flatnonzero(shared)
+        self._rows = rows[kept[np.argsort(rows.indices[rows.indptr[kept]], kind="stable")]]
         self._ridge = (ridge[start:] + squares[~shared].sum(0)).astype(np.float32)
         self._inverse_diagonal = (1 / (ridge[start:] + squares.sum(0))).astype(np.float32)
 
@@ -45,15 +50,16 @@ class Tail:
 
     def solve(self, targets: Array, most_steps: int = MOST_STEPS) -> tuple[Array, int]:
         """A⁻¹·targets, and the steps that it took."""
-        padded = np.zeros((len(targets), WIDTH), np.float32)
+        padded, solution, direction, product = (aligned_zeros(len(targets)) for _ in range(4))
         padded[:, : targets.shape[1]] = targets
-        solution = np.zeros_like(padded)
         steps = _conjugate_gradients(
-            *arrays_of(self._rows),
+            arrays_of(self._rows),
             self._ridge,
             self._inverse_diagonal,
             padded,
             solution,
+            direction,
+            product,
             most_steps,
         )
         return solution[:, : targets.shape[1]], steps
@@ -63,30 +69,63 @@ class Tail:
         targets[columns, np.arange(len(columns))] = 1
         return targets
 
-    def sweep(self, matrix: Array, progress: Progress = SILENT) -> None:
-        """In the upper triangle of M. The lower one is scratch."""
-        head, tail = slice(0, self.start), slice(self.start, len(matrix))
-        tail_size = len(matrix) - self.start
-
-        def solve_links(part: slice) -> None:
-            matrix[tail, part] = self.solve(matrix[part, tail].T)[0]
+    def negated_inverse(self, matrix: Array, progress: Progress = SILENT) -> None:
+        """Reads the upper triangle of M, and leaves both triangles of −P."""
+        size, start = len(matrix), self.start
+        head, tail = slice(0, start), slice(start, size)
+        links = _Links(self._whole, start, matrix)
 
         def reduce_head(part: slice) -> None:
-            rest = slice(part.start, self.start)
-            links = np.ascontiguousarray(matrix[part, tail].T)
-            blas.subtract_product(matrix[part, rest], links, matrix[tail, rest])
-            for rows in spans(tail_size, 128):
-                matrix[part, tail][:, rows] = matrix[tail, part][rows].T
+            reduction = links.to_head(self.solve(matrix[part, tail].T)[0])
+            matrix[part, part.start : start] -= reduction[part.start :].T
 
-        def invert(part: slice) -> None:
-            solution = self.solve(self.unit_columns(np.arange(part.start, part.stop)))[0]
+        def solve_links(part: slice) -> None:
+            matrix[part, tail] = self.solve(-links.to_tail(matrix[head, part]))[0].T
+
+        def solve_tail(part: slice) -> None:
+            targets = links.to_tail(matrix[head, tail][:, part])
+            targets[part] += np.eye(targets.shape[1], dtype=np.float32)
+            solution = self.solve(targets)[0]
             np.negative(solution[: part.stop], out=matrix[tail, tail][: part.stop, part])
 
-        run_all(solve_links, spans(head.stop, WIDTH))
-        run_all(reduce_head, spans(head.stop, 256))
-        parts = spans(tail_size, WIDTH)
-        for part, _ in zip(parts, in_threads(invert, parts), strict=True):
-            progress.advance(part.stop / len(matrix))
+        def for_columns(step: Callable[[slice], None], count: int, done: int) -> None:
+            parts = spans(count, WIDTH)
+            for part, _ in zip(parts, in_threads(step, parts), strict=True):
+                progress.advance((done + part.stop) / (start + size))
+
+        for_columns(reduce_head, start, 0)
+        negated_inverse(matrix[head, head])
+        for_columns(solve_links, start, start)
+        for_columns(solve_tail, size - start, 2 * start)
+        mirror(matrix)
+
+
+class _Links:
+    """Products with B. Its columns of the most popular items are dense, and the others go by Z."""
+
+    def __init__(self, rows: sparse.csr_array, start: int, gram: Array) -> None:
+        top = min(DENSE_LINKS, start // 2)
+        linked = rows[np.diff(rows[:, start:].indptr) > 0]
+        self._dense, self._rest = gram[:top, start:].copy(), start - top
+        self._head, self._tail = arrays_of(linked[:, top:start]), arrays_of(linked[:, start:])
+
+    def to_tail(self, columns: Array) -> Array:
+        """B · columns"""
+        top, size = self._dense.shape
+        rest = _product(self._tail, self._head, columns[top:], size)
+        return self._dense.T @ columns[:top] + rest
+
+    def to_head(self, columns: Array) -> Array:
+        """Bᵀ · columns"""
+        rest = _product(self._head, self._tail, columns, self._rest)
+        return np.vstack([self._dense @ columns, rest])
+
+
+def _product(left: Compressed, right: Compressed, columns: Array, size: int) -> Array:
+    block, out = aligned_zeros(len(columns)), aligned_zeros(size)
+    block[:, : columns.shape[1]] = columns
+    add_gram_product(left, right, block, out)
+    return out[:, : columns.shape[1]]
 
 
 def cheapest_tail(rows: sparse.csr_array, ridge: Array, dense_flops: float) -> Tail | None:
@@ -94,17 +133,18 @@ def cheapest_tail(rows: sparse.csr_array, ridge: Array, dense_flops: float) -> T
     size = len(ridge)
     entries_from = np.cumsum(np.bincount(rows.indices, minlength=size)[::-1])[::-1]
     best, least = None, WORTHWHILE * dense_flops
-    for share in (1 / 2, 1 / 3, 1 / 4, 1 / 6, 1 / 10, 1 / 20, 1 / 50):
+    for share in (2 / 3, 1 / 2, 2 / 5, 1 / 3, 1 / 4, 1 / 6, 1 / 10, 1 / 20, 1 / 50):
         start = int(size * share)
-        head_flops = size**2 * start + (size - start) * start**2
-        if head_flops + 5 * SPARSE_FLOPS * int(entries_from[start]) * size > least:
+        solved = size + start  # columns
+        head_flops = start**3 + LINK_FLOPS * rows.nnz * solved
+        if head_flops + 5 * SPARSE_FLOPS * int(entries_from[start]) * solved > least:
             continue  # not even at five steps
         tail = Tail(rows, ridge, start)
-        affordable = min(MOST_STEPS // 2, int((least - head_flops) / (tail.step_flops * size)))
+        affordable = min(MOST_STEPS // 2, int((least - head_flops) / (tail.step_flops * solved)))
         probe = tail.unit_columns(np.linspace(0, size - start - 1, WIDTH).astype(int))
         steps = tail.solve(probe, affordable)[1]
         if steps < affordable:
-            best, least = tail, head_flops + steps * tail.step_flops * size
+            best, least = tail, head_flops + steps * tail.step_flops * solved
         elif best:
             break
     return best
@@ -112,18 +152,17 @@ def cheapest_tail(rows: sparse.csr_array, ridge: Array, dense_flops: float) -> T
 
 @kernel
 def _conjugate_gradients(
-    offsets: Array,
-    items: Array,
-    values: Array,
+    rows: Compressed,
     ridge: Array,
     inverse_diagonal: Array,
     residual: Array,
     solution: Array,
+    direction: Array,
+    product: Array,
     most_steps: int,
 ) -> int:
     """Preconditioned by the diagonal, for each column on its own."""
     size, tiny = len(ridge), np.float32(1e-30)
-    direction, product = np.zeros_like(residual), np.zeros_like(residual)
     scratch = np.zeros((5, WIDTH), np.float32)
     norm, goal, last_norm, factor, curvature = scratch
     for step in range(most_steps):
@@ -150,7 +189,7 @@ def _conjugate_gradients(
                 direction[i, c] = scale * residual[i, c] + factor[c] * direction[i, c]
             for c in range(WIDTH):
                 product[i, c] = weight * direction[i, c]
-        add_gram_product(offsets, items, values, direction, product)
+        add_gram_product(rows, rows, direction, product)
         for i in range(size):
             for c in range(WIDTH):
                 curvature[c] += direction[i, c] * product[i, c]

@@ -1,0 +1,18 @@
+"""`python -m benchmarks.without PART serve ...`: the service with one of its own layers taken out."""
+
+import sys
+
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
+from app.http import fast_path, protocol
+from easerve.cli import main
+
+PARTS = {
+    "fast-path": (fast_path, "FastPath", lambda app, *_: app),
+    "single-write": (protocol, "_SingleWriteTransport", lambda transport, _: transport),
+    "protocol": (protocol, "GuardedProtocol", HttpToolsProtocol),
+}
+
+if __name__ == "__main__":
+    setattr(*PARTS[sys.argv.pop(1)])
+    main()
