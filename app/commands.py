@@ -37,9 +37,14 @@ def serve(
         Where models and state live. Default: EASERVE_HOME, or ./.easerve.
     """
     from app import server
+    from app.access.keys import api_key
 
     settings = load_settings(host=host, port=port, workers=workers, home=home)
     server.check(settings)
+    # The key goes to a person at a terminal, and never into a log.
+    place = "EASERVE_API_KEY" if settings.api_key else settings.home / "api_key"
+    link = _console(settings, api_key(settings)) if sys.stdout.isatty() else _base(settings)
+    _when_listening(settings, f"The console is at {link}\nIts key is in {place}")
     server.run(settings, worker)
 
 
@@ -80,26 +85,35 @@ def demo(*, host: str | None = None, port: int | None = None) -> None:
         with Database(settings) as database:
             add_traffic(model, database)
     history = [model.catalogue.ids[model.popularity.argmax()]]
-    threading.Thread(
-        target=_announce, args=(settings, history, api_key(settings)), daemon=True
-    ).start()
+    base, link = _base(settings), _console(settings, api_key(settings))
+    body = json.dumps({"history": history, "limit": 5, "fields": ["title"]})
+    _when_listening(
+        settings,
+        f"\nThe sample shop is ready. Open its console:\n\n  {link}"
+        f"\n\nBrowse its storefront:\n\n  {base}/shop/\n\nOr try:\n\n"
+        f"  curl {base}/recommend -H 'Content-Type: application/json' -d '{body}'\n",
+    )
     server.run(settings, with_worker=True)
 
 
-def _announce(settings: Settings, history: list[str], key: str) -> None:
-    """Print a request to try, once it would work."""
-    while True:
-        try:
-            socket.create_connection((settings.host, settings.port)).close()
-            break
-        except OSError:
-            time.sleep(0.1)
-    base = f"http://{settings.host}:{settings.port}"
-    body = json.dumps({"history": history, "limit": 5, "fields": ["title"]})
-    print(
-        f"\nThe sample shop is ready. Open its console:\n\n  {base}/#key={quote(key)}\n\n"
-        f"Browse its storefront:\n\n  {base}/shop/\n\n"
-        "Or try:\n\n"
-        f"  curl {base}/recommend -H 'Content-Type: application/json' -d '{body}'\n",
-        flush=True,
-    )
+def _base(settings: Settings) -> str:
+    host = "localhost" if settings.host in ("0.0.0.0", "::") else settings.host
+    return f"http://{f'[{host}]' if ':' in host else host}:{settings.port}"
+
+
+def _console(settings: Settings, key: str) -> str:
+    return f"{_base(settings)}/#key={quote(key)}"
+
+
+def _when_listening(settings: Settings, text: str) -> None:
+    """Print the text once its links would work."""
+
+    def wait() -> None:
+        while True:
+            try:
+                socket.create_connection((settings.host, settings.port)).close()
+                return print(text, flush=True)
+            except ConnectionRefusedError:
+                time.sleep(0.1)
+
+    threading.Thread(target=wait, daemon=True).start()

@@ -44,6 +44,6 @@ def show_job(request: Request, job_id: str) -> Job:
 
 @router.post("/jobs/{job_id}/cancel")
 def cancel_job(request: Request, job_id: str) -> Job:
-    """A job that has not ended fails, with the error `Cancelled.`"""
+    """A job that has not ended becomes `cancelled`."""
     Jobs(resources(request).database).cancel(show_job(request, job_id).job_id)
     return show_job(request, job_id)

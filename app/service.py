@@ -19,8 +19,8 @@ from app.access.rate_limit import RateLimit
 from app.access.scheduler import Scheduler
 from app.cache.responses import ResponseCache
 from app.cache.shared import SharedCache
+from app.catalogue import fields, search
 from app.catalogue import routes as catalogue
-from app.catalogue import search
 from app.console.routes import add_console
 from app.demo.storefront import add_storefront
 from app.http.fast_path import FastPath
@@ -29,6 +29,7 @@ from app.http.problems import answer_errors_as_problems, documented
 from app.http.request_log import RequestLog
 from app.metrics import routes as metrics
 from app.metrics.counters import Counters
+from app.overview import routes as overview
 from app.placements import experiments
 from app.placements import routes as placement_routes
 from app.placements.following import FollowedPlacements
@@ -58,10 +59,12 @@ ROUTERS = (
     events.router,
     experiments.router,
     reports.router,
+    overview.router,
     widget.router,
     access.router,
     catalogue.router,
     search.router,
+    fields.router,
     placement_routes.router,
     retraining.router,
     versions.router,

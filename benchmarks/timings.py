@@ -105,6 +105,8 @@ def by_http(shop: Shop) -> None:
             "Search": lambda n: client.get("/search", params={"q": "ba do ne"[: n + 2]}),
             "Hide an item": lambda n: client.patch(f"/items/{n}", json={"hidden": True}),
             "Post 1,000 purchases": lambda n: client.post("/events", json=purchases(n)),
+            "The overview": lambda _: client.get("/overview"),
+            "Fields and their values": lambda _: client.get("/fields"),
             "A report": lambda _: client.get("/reports"),
             "List the versions": lambda _: client.get("/models"),
             "Export a person": lambda n: client.post("/users/export", json={"user_id": n + 1}),

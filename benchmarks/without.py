@@ -1,4 +1,4 @@
-"""`python -m benchmarks.without PART serve ...`: the service with one of its own layers taken out."""
+"""`python -m benchmarks.without PART serve ...`: the service, less one of its own layers."""
 
 import sys
 

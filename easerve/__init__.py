@@ -2,10 +2,12 @@
 
 from typing import TYPE_CHECKING, Any
 
+from easerve.errors import EaserveError
+
 if TYPE_CHECKING:
     from easerve.loading import load
 
-__all__ = ["load"]
+__all__ = ["EaserveError", "load"]
 
 
 def __getattr__(name: str) -> Any:

@@ -36,7 +36,7 @@ def list_versions(*, home: Path | None = None) -> None:
         if entry.version == overview.current:
             state = "current, held" if overview.held else "current"
         quality = f"NDCG@10 {entry.metrics['ndcg@10']:.4f}" if entry.metrics else ""
-        size = f"{entry.counts['interactions']:,} likes"
+        size = f"{entry.counts['interactions']:,} pairs"
         print(f"{entry.version}  {entry.kind:8}  {size:>18}  {quality:14}  {state}".rstrip())
 
 

@@ -28,9 +28,9 @@ class RejectedError(EaserveError):
     """A new version may not replace the current one. It is kept, unless it has no `version`."""
 
     def __init__(self, version: str | None, reasons: list[str]) -> None:
+        self.version, self.why = version, f"The new model was rejected. {' '.join(reasons)}"
         advice = f" To use it all the same: easerve models promote {version}" if version else ""
-        super().__init__(f"The new model was rejected. {' '.join(reasons)}{advice}")
-        self.version = version
+        super().__init__(self.why + advice)
 
 
 class CatalogueRejectedError(EaserveError):

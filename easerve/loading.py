@@ -3,10 +3,11 @@
 from dataclasses import replace
 from pathlib import Path
 
+from easerve.errors import ModelError
 from easerve.model import Model
 from easerve.registry.registry import Registry
 from easerve.registry.upgrade import ensure_catalogue
-from easerve.settings import load_settings
+from easerve.settings import Settings, load_settings
 from easerve.state.catalogue import edits_since, read_head, read_listing
 from easerve.state.database import Database
 from easerve.state.placements import read_placements
@@ -15,6 +16,13 @@ from easerve.state.placements import read_placements
 def load(home: str | Path | None = None) -> Model:
     """The current version, with the catalogue as it stands."""
     settings = load_settings(home=home)
+    try:
+        return _load(settings)
+    except OSError as error:
+        raise ModelError(f"{settings.home} cannot be used as a home: {error}") from error
+
+
+def _load(settings: Settings) -> Model:
     registry = Registry(settings)
     version = registry.load()
     with Database(settings) as database:

@@ -22,6 +22,7 @@ from easerve.recommend.mixes import Mixes
 from easerve.recommend.page import described, explain, page_of
 from easerve.recommend.pipeline import Demands, Items, Pipeline
 from easerve.recommend.placements import Placement, find_placement
+from easerve.recommend.python_values import request_from
 from easerve.recommend.query import NO_HISTORY, Activity, Context, Query, resolve
 from easerve.recommend.ranking import Masked
 from easerve.recommend.request import MOST_HISTORY, Answer, Boost, RecommendRequest
@@ -130,7 +131,7 @@ class Model:
 
     def recommend(self, **request: Any) -> Answer:
         """Takes the fields of a request to `/recommend`, apart from `user_id`."""
-        parsed = RecommendRequest(**request)
+        parsed = request_from(request)
         if parsed.user_id is not None:
             raise RequestError("invalid_request", "Only the service knows users. Give a history.")
         placement = find_placement(self.placements, parsed.placement)

@@ -211,3 +211,29 @@ class PgBouncer(Server):
 
     def command(self):
         return program("pgbouncer", os.environ["PATH"] + ":/usr/sbin"), "bouncer.ini"
+
+
+class Nginx(Server):
+    """The shipped configuration, taking turns between the services on these ports."""
+
+    def __init__(self, *ports):
+        super().__init__()
+        self._ports, self.url = ports, f"http://127.0.0.1:{self.port}/recs"
+
+    def prepare(self):
+        shipped = (Path(__file__).parents[1] / "deploy/nginx.conf").read_text()
+        servers = "".join(f"server 127.0.0.1:{port};" for port in self._ports)
+        folders = "".join(
+            f"{name}_temp_path {self.folder};"
+            for name in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+        )
+        (self.folder / "nginx.conf").write_text(
+            f"daemon off; master_process off; pid pid; events {{}}"
+            f"http {{ access_log off; {folders}"
+            f"upstream replicas {{ {servers} }} server {{ listen 127.0.0.1:{self.port};\n"
+            f"{shipped.replace('127.0.0.1:8000', 'replicas')} }} }}"
+        )
+
+    def command(self):
+        nginx = program("nginx", os.environ["PATH"] + ":/usr/sbin")
+        return nginx, "-p", self.folder, "-c", "nginx.conf", "-e", "stderr"

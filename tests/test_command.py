@@ -73,3 +73,11 @@ def test_help_loads_no_heavy_library():
     modules = subprocess.check_output([sys.executable, "-c", script], text=True)
     assert "'cyclopts'" in modules
     assert "'numpy'" not in modules
+
+
+def test_serve_prints_the_consoles_link_and_keeps_the_key_out_of_a_log(shop):
+    words, port = ("serve", "--no-worker", "--home", shop.home, "--port"), free_port()
+    with running(*EASERVE, *words, port, stdout=subprocess.PIPE, text=True) as service:
+        lines = service.stdout.readline() + service.stdout.readline()
+    assert f"http://127.0.0.1:{port}" in lines
+    assert (shop.home / "api_key").read_text().strip() not in lines

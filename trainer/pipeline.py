@@ -24,7 +24,7 @@ from trainer.pool import open_pool
 from trainer.progress import SILENT, Progress
 from trainer.recipe import NO_ITEMS, Recipe
 from trainer.release.catalogue import current_listing
-from trainer.release.gate import catalogue_objections, objections
+from trainer.release.gate import catalogue_objections, items_file, objections
 from trainer.release.orders import record_orders
 from trainer.release.publish import Fits, Run, assemble, publish
 from trainer.second_stage.learning import IntentReport
@@ -72,8 +72,8 @@ def _run(
         data = load_dataset(
             recipe.interactions, recipe.reading, memory, collected, options, min_users
         )
-    progress.say("\n".join(summary(data, min_users or data.default_min_users)))
     min_users = min_users or data.default_min_users
+    progress.say("\n".join(summary(data, min_users)))
     if error := kind.nothing_to_learn(data, min_users):
         raise error
     # What cannot fit is refused here, before any work.
@@ -100,7 +100,7 @@ def _run(
         if not version.manifest.rejected:  # a broken export would spoil the reports too
             record_orders(data, collected.secret, database)
         manifest = publish(version, recipe, registry, database, run)
-    progress.say("\n".join(conclusion(fitted, together)))
+    progress.say("\n".join(conclusion(fitted, manifest)))
     for purpose, location in (
         ("INTERACTIONS", recipe.interactions),
         ("ITEMS", recipe.reading.items),
@@ -152,5 +152,6 @@ def _judged(version: Version, registry: Registry, database: Database) -> Version
         if not (live := registry.load()).manifest.sample:
             reasons += objections(version, live)
     if listing := current_listing(registry, database)[0]:
-        reasons += catalogue_objections(version.listing, listing)
+        file = items_file(version.manifest) or "the orders"
+        reasons += catalogue_objections(version.listing, listing, file)
     return replace(version, manifest=version.manifest.model_copy(update={"rejected": reasons}))

@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from app.access.routes import keyed_router
 from app.catalogue.edits import Change, ItemChange, store_changes
+from app.catalogue.search import matching, titles_of
 from app.http.bodies import Accepted
 from app.http.problems import Problem, documented
 from app.resources import resources
@@ -31,6 +32,7 @@ class Changes(Strict):
 
 
 class ItemsParameters(Strict):
+    q: str = Field("", max_length=200, description="As for /search.")
     filter: Filter | None = None
     available: bool | None = None
     hidden: bool | None = None
@@ -60,6 +62,10 @@ def list_items(request: Request, given: Annotated[ItemsParameters, Query()]) -> 
         if wanted is not None:
             matches &= states == wanted
     rows = np.flatnonzero(matches)
+    if given.q:
+        rows = np.array(
+            matching(catalogue, rows, titles_of(catalogue, rows, None), given.q, len(rows))
+        )
     page = rows[min(given.offset, len(rows)) :][: given.limit].tolist()
     return ItemList(total=len(rows), items=_items(catalogue, page, given.fields))
 

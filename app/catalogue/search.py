@@ -2,6 +2,8 @@
 
 from typing import Annotated, Any
 
+import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 from fastapi import APIRouter, Query, Request
 from pydantic import BaseModel, Field
@@ -9,11 +11,11 @@ from pydantic import BaseModel, Field
 from app.access.routes import OPTIONAL_CREDENTIALS, caller_of
 from app.http.problems import documented
 from app.resources import resources
-from easerve.arrays import as_mask, spans
-from easerve.catalogue.catalogue import Visible
+from easerve.arrays import Array
+from easerve.catalogue.catalogue import Catalogue, Visible
+from easerve.catalogue.search import MOST_WORDS, found_in
 from easerve.model import Model
 
-MOST_WORDS = 8
 router = APIRouter(tags=["items"], responses=documented(503))
 
 
@@ -33,27 +35,39 @@ async def search(
     q: Annotated[str, Query(max_length=200)] = "",
     limit: Annotated[int, Query(ge=1, le=50)] = 12,
 ) -> SearchResults:
-    """Items whose title or id holds every word, in any case, the most popular first."""
+    """The item of that title or id, then those whose title has every word, by popularity."""
     service, caller = resources(request), caller_of(request)
     model, visible = service.serving.require(), service.answering.visible_to(caller)
-    # The longest word comes first, since it leaves the fewest items for the others.
-    words = sorted(set(pc.utf8_lower(q).as_py().split()[:MOST_WORDS]), key=len, reverse=True)
-    cost = len(model.catalogue) * (2 + 2 * len(words)) / 1e5
-    return await service.scheduler.run(caller, cost, lambda: _found(model, visible, words, limit))
+    cost = len(model.catalogue) * (4 + 2 * min(MOST_WORDS, len(q.split()))) / 1e5
+    return await service.scheduler.run(caller, cost, lambda: _results(model, visible, q, limit))
 
 
-def _found(model: Model, visible: Visible, words: list[str], limit: int) -> SearchResults:
-    labels, popular = model.rules.labels(visible), model.choices.popular
-    rows: list[int] = []
-    for part in spans(len(popular), 2**13):
-        among, items = labels[part], popular[part]
-        for word in words:
-            matches = pc.match_substring(among, word)
-            among, items = among.filter(matches), items[as_mask(matches)]
-        if len(rows := rows + items[:limit].tolist()) >= limit:
-            break
-    names = model.catalogue.names(visible)
-    found = model.catalogue.fields(rows[:limit], names, visible)
+def _results(model: Model, visible: Visible, query: str, limit: int) -> SearchResults:
+    names, items = model.catalogue.names(visible), model.choices.popular
+    titles = model.rules.once(
+        ("titles", visible), lambda: titles_of(model.catalogue, items, visible)
+    )
+    rows = matching(model.catalogue, items, titles, query, limit)
+    found = model.catalogue.fields(rows, names, visible)
     return SearchResults(
         fields=names, items=[Found(item_id=f.pop("item_id"), fields=f) for f in found]
     )
+
+
+def titles_of(catalogue: Catalogue, items: Array, visible: Visible) -> pa.Array:
+    """An item whose title the caller cannot see goes by its id."""
+    ids = catalogue.columns["item_id"]
+    if "title" not in catalogue.names(visible) or catalogue.columns["title"].type != ids.type:
+        return ids.words.take(items)
+    titles = catalogue.columns["title"].words.take(items)
+    return pc.coalesce(titles, ids.words.take(items)) if titles.null_count else titles
+
+
+def matching(
+    catalogue: Catalogue, items: Array, titles: pa.Array, query: str, limit: int
+) -> list[int]:
+    """An id counts only as a whole, since a part of one matches for no reason that shows."""
+    exact, others = found_in(titles, query, limit)
+    by_id = items[items == catalogue.index.get(query.strip(), -1)]
+    rows = np.concatenate([items[exact], by_id, items[others]])
+    return list(dict.fromkeys(rows.tolist()))[:limit]

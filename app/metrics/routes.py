@@ -2,6 +2,7 @@
 
 import time
 from contextlib import suppress
+from typing import get_args
 
 from fastapi import Request
 from fastapi.responses import PlainTextResponse
@@ -12,7 +13,7 @@ from app.access.routes import keyed_router
 from app.resources import Resources, resources
 from easerve.errors import StateError
 from easerve.state.documents import takes_writes
-from easerve.state.jobs import Jobs
+from easerve.state.jobs import Jobs, Status
 
 router = keyed_router("health")
 
@@ -28,7 +29,7 @@ class _Now:
         jobs = GaugeMetricFamily("easerve_jobs", "Retraining jobs, by status.", labels=["status"])
         with suppress(StateError):
             counts = Jobs(service.database).counts()
-            for status in ("queued", "running", "succeeded", "rejected", "failed"):
+            for status in get_args(Status):
                 jobs.add_metric([status], counts.get(status, 0))
             is_up = takes_writes(service.database, service.settings)
         values["state_up", "Whether the state database takes writes."] = float(is_up)

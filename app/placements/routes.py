@@ -3,13 +3,13 @@
 from typing import Any
 
 from fastapi import Request, Response
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from app.access.routes import keyed_router
 from app.http.problems import Problem, documented
 from app.resources import resources
 from easerve.recommend.placements import Placement
-from easerve.recommend.request import PlacementName
+from easerve.recommend.request import Answer, Id, PlacementName, RecommendRequest, Strict
 from easerve.state.placements import write_placement
 
 router = keyed_router("placements")
@@ -22,6 +22,11 @@ class NamedPlacement(Placement):
 
 class Placements(BaseModel):
     placements: list[NamedPlacement]
+
+
+class Preview(Strict):
+    placement: Placement
+    history: list[Id] = Field([], max_length=100)
 
 
 @router.get("/placements", **_AS_SAVED)
@@ -50,6 +55,15 @@ def save_placement(request: Request, name: PlacementName, body: NamedPlacement) 
         write_placement(connection, name, placement)
     service.placements.read()
     return NamedPlacement(name=name, **placement.stored())
+
+
+@router.post("/previews")
+def preview_placement(request: Request, body: Preview) -> Answer:
+    """What a placement would show, without saving it."""
+    model = resources(request).serving.require()
+    model.check(body.placement)
+    asked = RecommendRequest(history=list(body.history), card=True)
+    return model.answer(model.resolve(asked, placement=body.placement))
 
 
 @router.delete("/placements/{name}", status_code=204, responses=documented(404, 409))

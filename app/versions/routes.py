@@ -3,14 +3,20 @@
 from collections.abc import Callable
 
 from fastapi import Request
+from pydantic import Field
 
 from app.access.routes import keyed_router
 from app.http.problems import Problem, documented
 from app.resources import resources
+from easerve.recommend.request import Strict
 from easerve.registry.manifest import Manifest
 from easerve.registry.releases import Releases, Versions
 
 router = keyed_router("models")
+
+
+class Rollback(Strict):
+    to: str | None = Field(None, description="If it would go to any other version, it is refused.")
 
 
 @router.get("/models", responses=documented(409))
@@ -19,9 +25,9 @@ def list_models(request: Request) -> Versions:
 
 
 @router.post("/models/rollback", responses=documented(409))
-def roll_back(request: Request) -> Versions:
-    """Go back to the version before, and hold it against scheduled retraining."""
-    return _after(request, Releases.roll_back)
+def roll_back(request: Request, body: Rollback | None = None) -> Versions:
+    """Go back to `rollback_to`, and hold it against scheduled retraining."""
+    return _after(request, lambda releases: releases.roll_back(body.to if body else None))
 
 
 @router.post("/models/release", responses=documented(409))

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from easerve.arrays import Array, spans
+from easerve.catalogue.search import folded
 
 CHUNK = 2048  # rows
 MOST_KEPT, LONGEST_KEPT = 20_000, 200  # values, and characters
@@ -32,6 +33,11 @@ class Column:
         """In bytes, counting each entry of a list for what it costs to compare."""
         whole = self.whole
         return whole.nbytes + (20 * len(whole.values) if pa.types.is_list(self.type) else 0)
+
+    @cached_property
+    def words(self) -> pa.Array:
+        """Of a column of text, as a search compares them."""
+        return folded(self.whole)
 
     def value(self, row: int) -> Any:
         if (value := self._recent.get(row)) is None:

@@ -48,7 +48,6 @@ def _memberships(values: pa.Array) -> sparse.csr_array:
 NO_CAPS = Caps(
     Groups(np.empty(0, "i4"), np.empty(0, "i4"), np.empty(0, "i1")), np.empty(0, np.int64)
 )
-_THE_ONE_ROW = np.zeros(1, np.int64)  # only a single request has caps
 
 
 def within_caps(
@@ -62,8 +61,9 @@ def within_caps(
 ) -> Lists:
     """No list repeats a title, or has that of an item which it stands `beside`."""
     if caps:
-        lists = Lists(np.empty((1, count), np.int32), np.empty((1, count), np.float32))
-        rows = _THE_ONE_ROW
+        rows = np.arange(len(masked.offsets) - 1)
+        shape = len(rows), count
+        lists = Lists(np.empty(shape, np.int32), np.empty(shape, np.float32))
     else:
         lists = best(scores, masked, choices, count)
         if not (len(titles) and len(rows := _repeating_a_title(lists.items, titles, *beside))):

@@ -46,11 +46,11 @@ class Choices(NamedTuple):
         return Choices(self.allowed, items, factors, float(factors.max()))
 
     def boost(self, scores: Scores) -> None:
-        """In place, for one history. A negative score is divided, so a boost never lowers it."""
+        """In place. A negative score is divided, so a boost never lowers it."""
         if self.column_factors is not None and scores.shared and scores.items is self.columns:
             _boost(scores.values, self.column_factors)
         elif self.factors is not None:
-            _boost(scores.values, self.factors[scores.items[: scores.offsets[1]]])
+            _boost(scores.values, self.factors[scores.items[: scores.offsets[-1]]])
 
 
 def by_popularity(items: Array, popularity: Array, factors: Array | None = None) -> Array:
@@ -61,5 +61,8 @@ def by_popularity(items: Array, popularity: Array, factors: Array | None = None)
 
 @kernel
 def _boost(values: Array, factors: Array) -> None:
-    for k in range(len(factors)):
-        values[k] = values[k] * factors[k] if values[k] > 0 else values[k] / factors[k]
+    """The factors start again for each history that shares its items with the one before."""
+    for start in range(0, len(values), max(1, len(factors))):
+        own = values[start : start + len(factors)]
+        for k in range(len(own)):
+            own[k] = own[k] * factors[k] if own[k] > 0 else own[k] / factors[k]

@@ -16,10 +16,10 @@ SOURCES: tuple[Source, ...] = get_args(Source)
 Page = list[tuple[int, float, Source]]
 
 
-def page_of(lists: Lists, query: Query) -> Page:
+def page_of(lists: Lists, query: Query, row: int = 0) -> Page:
     ranked: Page = [
         (item, score, "model" if score else "popular")
-        for item, score in zip(lists.items[0].tolist(), lists.scores[0].tolist(), strict=True)
+        for item, score in zip(lists.items[row].tolist(), lists.scores[row].tolist(), strict=True)
         if item >= 0
     ]
     place = -1

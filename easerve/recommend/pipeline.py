@@ -49,7 +49,7 @@ class Items(NamedTuple):
 
 
 class Demands(NamedTuple):
-    """What one request asks of its list."""
+    """What a request asks of its list or, for each of several histories, a placement does."""
 
     masked: Masked
     choices: Choices
@@ -71,7 +71,10 @@ class Pipeline:
     def run(
         self, histories: Histories, count: int, demands: Demands | None = None, now: float = 0
     ) -> Lists:
-        """`now` is when the lists are asked for, unless a history shows that it is later."""
+        """`now` is when the lists are asked for, unless a history shows that it is later.
+
+        With `demands`, there must be no more histories than the scorer's batch.
+        """
         if len(histories) > self.scorer.batch:
             parts = spans(len(histories), self.scorer.batch)
             return joined(self.run(histories.span(users), count, now=now) for users in parts)

@@ -5,12 +5,13 @@ popular first), then negative scores. Ties go to the lower item number.
 """
 
 from collections.abc import Iterable
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from easerve import scratch
-from easerve.arrays import Array
+from easerve.arrays import Array, offsets_of
 from easerve.kernels import kernel
 from easerve.recommend.choices import Choices
 from easerve.scoring.scorer import Scores
@@ -35,6 +36,11 @@ class Masked(NamedTuple):
     @classmethod
     def one(cls, items: list[int]) -> "Masked":
         return cls(np.array((0, len(items))), np.array(items, np.int32)) if items else _NONE
+
+    @classmethod
+    def each(cls, rows: list[list[int]]) -> "Masked":
+        items = np.fromiter(chain.from_iterable(rows), np.int32)
+        return cls(offsets_of(np.array(list(map(len, rows)))), items)
 
 
 _NONE = Masked(np.zeros(2, np.int64), np.empty(0, np.int32))

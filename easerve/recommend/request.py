@@ -30,7 +30,9 @@ FieldName = Annotated[str, Field(max_length=100)]
 PlacementName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$")]
 Variety = Annotated[float, Field(ge=0, le=1, description="Spreads a list by the items' tags.")]
 Limit = Annotated[int, Field(ge=1, le=500)]
-Filter = Annotated[str, Field(max_length=2000, examples=["brand = 'Alder' and price < 50"])]
+Filter = Annotated[
+    str, Field(max_length=2000, description="Such as brand = 'Alder' and price < 50")
+]
 
 
 class Strict(BaseModel):

@@ -5,8 +5,6 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 from cachetools import LRUCache
 
 from easerve.arrays import Array
@@ -53,12 +51,12 @@ class Rules:
     def choices(self, query: Query, visible: Visible) -> Choices:
         placed = choices = base = self._items.choices_for(INTENTS[query.intent])
         if query.placed != EVERYTHING:
-            placed = choices = self._once(
+            placed = choices = self.once(
                 self._placed_key(query),
                 lambda: self._selected(base, query.placed, query.minute, None),
             )
         if query.selection != EVERYTHING:
-            choices = self._once(
+            choices = self.once(
                 self._key(query, visible),
                 lambda: self._selected(placed, query.selection, query.minute, visible),
             )
@@ -70,19 +68,8 @@ class Rules:
 
     def caps(self, query: Query) -> Caps:
         names, columns = tuple(sorted(query.max_per)), self._catalogue.columns
-        groups = self._once(names, lambda: Groups.of([columns[name].whole for name in names]))
+        groups = self.once(names, lambda: Groups.of([columns[name].whole for name in names]))
         return Caps(groups, np.array([query.max_per[name] for name in names]))
-
-    def labels(self, visible: Visible) -> pa.Array:
-        """For a search: each available item's title and id, the most popular first."""
-
-        def build() -> pa.Array:
-            parts = [self._catalogue.columns[name].whole for name in names]
-            joined = pc.binary_join_element_wise(*parts, " ", null_handling="skip")
-            return pc.utf8_lower(joined.take(self._available.popular))
-
-        names = [name for name in ("title", "item_id") if name in self._catalogue.names(visible)]
-        return self._once(" ".join(names), build)
 
     def _placed_key(self, query: Query) -> tuple[Any, ...]:
         is_usual = self._items.choices_for(INTENTS[query.intent]) is self._available
@@ -126,7 +113,8 @@ class Rules:
             return choices
         return choices._replace(columns=self._columns, column_factors=factors[self._columns])
 
-    def _once(self, key: Any, build: Callable[[], T]) -> T:
+    def once(self, key: Any, build: Callable[[], T]) -> T:
+        """What `build` gives, kept for as long as this catalogue is served and there is room."""
         with self._lock:
             value = self._known.get(key)
         if value is None:

@@ -17,10 +17,11 @@ POOL, STRENGTH, MOST_LIKENESS = 100, 5, 3
 
 
 def spread(lists: Lists, count: int, variety: float, tags: TagVectors, stand_ins: Array) -> Lists:
-    """In place, for one list that has at least `POOL` places."""
+    """In place, for lists that have at least `POOL` places."""
     values = scratch.zeros("tag_values", TAG_NUMBERS, np.float32)
     vectors = stand_ins, tags.offsets, tags.tags, tags.values
-    _spread(lists.items[0], lists.scores[0], count, STRENGTH * variety, *vectors, values)
+    for items, scores in zip(*lists, strict=True):
+        _spread(items, scores, count, STRENGTH * variety, *vectors, values)
     return Lists(lists.items[:, :count], lists.scores[:, :count])
 
 

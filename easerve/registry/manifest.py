@@ -10,6 +10,13 @@ from easerve.recommend.intents import Intent
 FORMAT = 2
 
 
+class Finding(BaseModel, frozen=True):
+    """Something that training noticed in the data. One with a remedy needs attention."""
+
+    text: str
+    remedy: str = ""
+
+
 class Manifest(BaseModel, frozen=True):
     format: int = FORMAT
     version: str
@@ -26,6 +33,7 @@ class Manifest(BaseModel, frozen=True):
     taking: dict[str, Any] = {}
     counts: dict[str, int]
     reading: list[dict[str, Any]] = []  # for each source: rows read, kept, and skipped by reason
+    findings: list[Finding] = []
     newest_interaction: float | None = None  # in epoch seconds
     # Shares of the events, since the parameters were searched and since the weights were judged.
     change_since_search: float = 0

@@ -5,7 +5,8 @@ from datetime import datetime
 
 from pydantic import BaseModel
 
-from easerve.errors import CancelledError, ModelError, RejectedError
+from easerve.errors import CancelledError, ConflictError, ModelError, RejectedError
+from easerve.registry.manifest import Manifest
 from easerve.registry.registry import Pointer, Registry
 from easerve.registry.upgrade import ensure_catalogue, origin_of
 from easerve.registry.version import Version
@@ -31,6 +32,7 @@ class VersionSummary(BaseModel):
 class Versions(BaseModel):
     current: str | None
     held: bool
+    rollback_to: str | None
     versions: list[VersionSummary]
 
 
@@ -40,8 +42,13 @@ class Releases:
 
     def overview(self) -> Versions:
         pointer = self._registry.pointer()
-        summaries = [VersionSummary.model_validate(dict(m)) for m in self._registry.manifests()]
-        return Versions(current=pointer.version, held=pointer.held, versions=summaries)
+        manifests = self._registry.manifests()
+        return Versions(
+            current=pointer.version,
+            held=pointer.held,
+            rollback_to=next(iter(_accepted(pointer, manifests)), None),
+            versions=[VersionSummary.model_validate(dict(manifest)) for manifest in manifests],
+        )
 
     def recipe(self) -> StoredRecipe | None:
         """What retraining repeats: the current version's recipe or, without one, the latest."""
@@ -67,7 +74,7 @@ class Releases:
             if not is_held:
                 self._point_at(name, old, attempt)
         if is_held:
-            raise RejectedError(name, ["A rollback holds. `easerve models release` ends it."])
+            raise RejectedError(name, ["A rollback holds the live version until it is released."])
 
     def promote(self, name: str) -> None:
         """On purpose, so the gate has no say. Only a version that loads can be made current."""
@@ -85,20 +92,31 @@ class Releases:
                 load_listing(connection, packed, origin, Attempt(began_at=origin.read_at))
             self._point_at(name, self._registry.pointer(), Attempt())
 
-    def roll_back(self) -> str:
-        """To the latest earlier version that still loads. The catalogue stays as it is."""
+    def roll_back(self, expected: str | None = None) -> str:
+        """To the latest earlier version that loads and was not rejected. The catalogue stays.
+
+        With `expected`, a request that is sent twice cannot go back two versions.
+        """
         ensure_catalogue(self._registry, self._database)
-        earlier = self._registry.pointer().earlier
-        for place, version in enumerate(earlier):
-            with suppress(ModelError):
+        before = self._registry.pointer()
+        for version in _accepted(before, self._registry.manifests()):
+            try:
                 self._registry.load(version)
-                with self._database.transaction():
-                    decision = self._registry.pointer().decision.after(Attempt())
-                    rest = earlier[place + 1 :]
-                    self._registry.point(
-                        Pointer(version=version, earlier=rest, held=True, decision=decision)
+            except ModelError:
+                if version == expected:
+                    raise
+                continue
+            with self._database.transaction():
+                if self._registry.current() != before.version or expected not in (None, version):
+                    raise ConflictError(
+                        "version_changed", "The live version has changed meanwhile."
                     )
-                return version
+                decision = self._registry.pointer().decision.after(Attempt())
+                rest = before.earlier[before.earlier.index(version) + 1 :]
+                self._registry.point(
+                    Pointer(version=version, earlier=rest, held=True, decision=decision)
+                )
+            return version
         raise ModelError("There is no earlier version to roll back to.")
 
     def release(self) -> None:
@@ -111,6 +129,12 @@ class Releases:
         earlier = [v for v in (old.version, *old.earlier) if v and v != name][:MOST_EARLIER]
         decision = old.decision.after(attempt)
         self._registry.point(Pointer(version=name, earlier=earlier, decision=decision))
+
+
+def _accepted(pointer: Pointer, manifests: list[Manifest]) -> list[str]:
+    """The earlier versions that are still stored and that the gate passed, the latest first."""
+    passed = {manifest.version for manifest in manifests if not manifest.rejected}
+    return [version for version in pointer.earlier if version in passed]
 
 
 def _ends_hold(job: Job, pointer: Pointer) -> bool:

@@ -13,7 +13,7 @@ from easerve.state.tables import jobs
 
 SILENCE_SECONDS = 20.0  # a running job that is not heard from for this long has lost its worker
 MOST_ATTEMPTS = 3
-Status = Literal["queued", "running", "succeeded", "rejected", "failed"]
+Status = Literal["queued", "running", "succeeded", "rejected", "failed", "cancelled"]
 _RUNNING, _QUEUED = jobs.c.status == "running", jobs.c.status == "queued"
 
 
@@ -101,7 +101,7 @@ class Jobs:
         change = update(jobs).where(jobs.c.job_id == job_id, _RUNNING | _QUEUED)
         with self._database.transaction() as connection:
             connection.execute(
-                change.values(status="failed", finished_at=time.time(), error="Cancelled.")
+                change.values(status="cancelled", finished_at=time.time(), error="Cancelled.")
             )
 
 

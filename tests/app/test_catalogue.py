@@ -48,7 +48,10 @@ def test_a_load_is_served_without_training_and_can_be_undone_with_its_edits(clie
     ("damage", "reason"),
     [
         (lambda text: "\n".join(text.splitlines()[:9]), "shrank from 27 to 8"),
-        (lambda text: text.replace("-", "_"), "Only 0% of the live model's likes"),
+        (
+            lambda text: text.replace("-", "_"),
+            "Only 0% of past orders are of items in products.csv",
+        ),
     ],
     ids=["cut short", "other ids"],
 )

@@ -1,37 +1,13 @@
 """Metrics, logs and a proxy, with the service as its own process."""
 
 import json
-from pathlib import Path
 
 import httpx
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.servers import Server, program
+from tests.servers import Nginx
 from tests.services import Service
 from tests.shops import KEY, WITH_KEY
-
-
-class Nginx(Server):
-    """The shipped example, in front of a service."""
-
-    def __init__(self, service):
-        super().__init__()
-        self.url, self._upstream = f"http://127.0.0.1:{self.port}/recs", str(service.port)
-
-    def prepare(self):
-        example = (Path(__file__).parents[2] / "deploy/nginx.conf").read_text()
-        temporary = "".join(
-            f"{n}_temp_path .;" for n in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
-        )
-        (self.folder / "nginx.conf").write_text(
-            f"daemon off; master_process off; pid pid; events {{}}"
-            f"http {{ access_log off; {temporary}"
-            f"server {{ listen 127.0.0.1:{self.port};\n"
-            f"{example.replace('8000', self._upstream)} }} }}"
-        )
-
-    def command(self):
-        return program("nginx"), "-p", self.folder, "-c", "nginx.conf", "-e", "stderr"
 
 
 def test_metrics_add_up_over_workers(shop):
@@ -71,7 +47,10 @@ def test_logs_are_json_with_a_request_id_and_nothing_personal_and_a_stop_is_clea
 
 def test_behind_nginx_each_visitor_has_a_limit_and_the_pages_work(shop, page):
     shop.train()
-    with Service(shop.home, root_path="/recs", rate_limit="40") as service, Nginx(service) as nginx:
+    with (
+        Service(shop.home, root_path="/recs", rate_limit="40") as service,
+        Nginx(service.port) as nginx,
+    ):
 
         def statuses(address, count):
             with httpx.Client(transport=httpx.HTTPTransport(local_address=address)) as visitor:

@@ -69,7 +69,7 @@ def test_a_running_job_shows_its_stage_and_can_be_cancelled(shop):
     with shop.client() as client, running(*EASERVE, "worker", "--home", shop.home) as worker:
         url = f"/jobs/{client.post('/retrain', headers=WITH_KEY).json()['job_id']}"
         eventually(lambda: client.get(url, headers=WITH_KEY).json()["stage"] == "Reading")
-        assert client.post(url + "/cancel", headers=WITH_KEY).json()["error"] == "Cancelled."
+        assert client.post(url + "/cancel", headers=WITH_KEY).json()["status"] == "cancelled"
         eventually(lambda: not psutil.Process(worker.pid).children())
         assert client.get("/models", headers=WITH_KEY).json()["current"] == version
 

@@ -88,8 +88,8 @@ def exports(trained):
     [
         ("truncated", "shrank"),
         ("without_its_last_week", "7 days earlier"),
-        ("shuffled_down_the_column", "neighbours"),
-        ("relabelled", "popularity"),
+        ("shuffled_down_the_column", "bought together in orders.csv"),
+        ("relabelled", "bestsellers in orders.csv"),
     ],
 )
 def test_a_broken_export_is_rejected(exports, export, reason):
@@ -106,7 +106,7 @@ def test_real_change_passes(exports, export):
 
 
 def test_a_worse_model_is_rejected_and_its_recipe_counts_once_it_is_promoted(exports):
-    with pytest.raises(RejectedError, match=r"on validation fell") as caught:
+    with pytest.raises(RejectedError, match=r"does only") as caught:
         exports.train(exports.rows, set=["novelty=9"])
     assert exports.retrain(exports.rows).recipe["fitting"]["set"] == []
     with Database(exports.settings) as database:

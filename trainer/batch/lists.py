@@ -11,7 +11,9 @@ from easerve.model import Model
 from easerve.recommend.page import SOURCES, page_of
 from easerve.recommend.placements import Placement
 from easerve.recommend.query import Activity
+from easerve.recommend.ranking import Masked
 from easerve.recommend.request import RecommendRequest
+from easerve.threads import in_threads
 from trainer.batch.customers import Customers
 from trainer.batch.output import as_cells, write_tables
 from trainer.pool import Pool, local, ranked
@@ -72,22 +74,28 @@ def write_lists(
 def _placed(
     model: Model, customers: Customers, request: RecommendRequest, placement: Placement
 ) -> Iterator[_Part]:
-    """One customer at a time, as the service would answer them."""
-    log, limit = customers.histories.log, placement.applied(request, has_key=True).limit
-    for users in spans(len(log), 1024):
-        shape = users.stop - users.start, limit
-        items, scores, kinds = (
-            np.full(shape, -1),
-            np.zeros(shape, np.float32),
-            np.zeros(shape, np.int8),
+    """Each customer's request is resolved as the service would do it, and ranked with others."""
+    log, common = customers.histories.log, model.resolve(request, placement=placement)
+    pipeline, demands = model.pipelines[common.intent], model.demands(common)
+
+    def part(users: slice) -> _Part:
+        queries = [
+            model.resolve(request, Activity(log.copy_of(user)), None, placement)
+            for user in range(users.start, users.stop)
+        ]
+        own = demands._replace(
+            masked=Masked.each([query.masked for query in queries]),
+            beside=Masked.each([query.beside for query in queries]),
         )
-        for row, user in enumerate(range(users.start, users.stop)):
-            query = model.resolve(
-                request, Activity(log.span(slice(user, user + 1))), None, placement
-            )
-            pipeline, demands = model.pipelines[query.intent], model.demands(query)
-            lists = pipeline.run(query.history(), limit, demands, customers.now)
-            for place, (item, score, source) in enumerate(page_of(lists, query)):
-                items[row, place], scores[row, place] = item, score
-                kinds[row, place] = SOURCES.index(source)
-        yield items, scores, kinds
+        lists = pipeline.run(customers.histories.span(users), common.limit, own, customers.now)
+        shape = len(queries), common.limit
+        items, scores = np.full(shape, -1), np.zeros(shape, np.float32)
+        kinds = np.zeros(shape, np.int8)
+        for row, query in enumerate(queries):
+            if page := page_of(lists, query, row):
+                filled = row, slice(len(page))
+                items[filled], scores[filled], sources = zip(*page, strict=True)
+                kinds[filled] = list(map(SOURCES.index, sources))
+        return items, scores, kinds
+
+    return in_threads(part, spans(len(log), pipeline.scorer.batch))

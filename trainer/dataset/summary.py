@@ -5,22 +5,57 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from easerve.arrays import Array
+from easerve.registry.manifest import Finding
 from trainer.dataset.dataset import Dataset
 
-MOST_NAMED = 20
+MOST_NAMED, EXAMPLES = 20, 5
+MANY_UNMATCHED = 0.05  # of the pairs
+MANY_UNSOLD = 0.25  # of the items for sale
+_SAME_IDS = "If these are the same products, export both files with the same ids, as text."
 
 
 def summary(data: Dataset, min_users: int) -> Iterator[str]:
     yield from map(str, data.tallies)
-    yield f"{len(data.log):,} users, {data.item_count:,} items, {data.item_users.sum():,} likes"
-    if data.unlisted is not None and len(data.unlisted):
-        share = data.item_users[data.unlisted].sum() / max(1, data.item_users.sum())
-        most_liked = data.unlisted[np.argsort(-data.item_users[data.unlisted], kind="stable")[:5]]
-        examples = ", ".join(map(repr, data.listing.ids.take(most_liked).to_pylist()))
-        yield (
-            f"{len(data.unlisted):,} item ids, with {share:.0%} of the likes, are not in the items "
-            f"file, such as {examples}."
+    yield (
+        f"{len(data.log):,} users, {data.item_count:,} items, "
+        f"{data.item_users.sum():,} pairs of a user and an item"
+    )
+    yield from (f"{one.text} {one.remedy}".strip() for one in findings(data, min_users))
+
+
+def findings(data: Dataset, min_users: int) -> Iterator[Finding]:
+    if data.unlisted is not None:
+        yield from _unmatched(data, data.unlisted)
+    yield from (Finding(text=text) for text in _remarks(data, min_users))
+
+
+def _unmatched(data: Dataset, unlisted: Array) -> Iterator[Finding]:
+    """Old products are in the orders alone, and new ones in the items file alone. Many are not."""
+    share = data.item_users[unlisted].sum() / max(1, data.item_users.sum())
+    if len(unlisted):
+        most_sold = unlisted[np.argsort(-data.item_users[unlisted], kind="stable")]
+        yield Finding(
+            text=f"{len(unlisted):,} item ids, with {share:.0%} of the pairs, are not in the items "
+            f"file, such as {_examples(data, most_sold)}.",
+            remedy=_SAME_IDS * bool(share >= MANY_UNMATCHED),
         )
+    listed, in_orders = data.listing.listed, np.zeros(data.item_count, bool)
+    in_orders[data.log.items] = True
+    if len(unsold := np.flatnonzero(listed & ~in_orders)) and in_orders.any():
+        is_suspect = len(unlisted) > 0 and len(unsold) >= MANY_UNSOLD * listed.sum()
+        yield Finding(
+            text=f"{len(unsold):,} of the items file's {listed.sum():,} items match no order, "
+            f"such as {_examples(data, unsold)}.",
+            remedy=_SAME_IDS * bool(is_suspect),
+        )
+
+
+def _examples(data: Dataset, rows: Array) -> str:
+    return ", ".join(map(repr, data.listing.ids.take(rows[:EXAMPLES]).to_pylist()))
+
+
+def _remarks(data: Dataset, min_users: int) -> Iterator[str]:
     if unavailable := (~data.available).sum():
         yield f"{unavailable:,} items are unlisted, drafts, out of stock or left out."
     if len(stopped := np.flatnonzero(data.stopped)):

@@ -47,7 +47,7 @@ def run(job_id: str, settings: Settings) -> None:
             retrain(job, settings, JobProgress(jobs, job))
         except RejectedError as error:
             log.warning("%s", error)
-            jobs.finish(job, "rejected", error.version, str(error))
+            jobs.finish(job, "rejected", error.version, error.why)
         except (EaserveError, OSError) as error:
             log.error("%s", error)
             jobs.finish(job, "failed", None, str(error))

@@ -13,6 +13,8 @@ best ridge. F says what follows what, and r is recent over all-time popularity. 
 For `together` the rows of X are orders, and the oldest weighs 2^−fade of the newest.
 """
 
+from functools import partial
+
 import numpy as np
 from scipy import sparse
 
@@ -43,14 +45,15 @@ def auto(inputs: Inputs, parameters: Parameters) -> Scorer:
     def solve() -> Solution:
         return inputs.solve(parts, value("l2") + value("l2_popular") * users.matrix.power(2).sum(0))
 
-    solution = inputs.once((*parts.items(), value("l2"), value("l2_popular")), solve)
+    solution = inputs.once(problem := (*parts.items(), value("l2"), value("l2_popular")), solve)
     weights = scaled(solution.weights, 1 / solution.diagonal)
     if value("sequence"):
         follows = inputs.once(
             "follows", lambda: what_follows(inputs.likes(), inputs.places, len(items))
         )
         term = scaled(sparse_weights(follows, items, data.item_count), value("sequence"))
-        weights = added(weights, term, overwrite=not inputs.reuse)
+        add = partial(added, weights, term, overwrite=not inputs.reuse)
+        weights = inputs.once((problem, value("sequence")), add)
 
     size = 1.0 + data.item_users[items]
     columns_scale = size ** -value("novelty")

@@ -34,9 +34,9 @@ def load_items(
         sold = (old or in_file).items.select(["item_id", *(old or in_file).from_orders])
         listing = in_file.with_sales(sold)
         if old and not forced:
-            reasons = catalogue_objections(listing, old)
+            reasons = catalogue_objections(listing, old, tallies[0].source)
             with suppress(ModelError):
-                reasons += id_objections(listing, old, registry.load())
+                reasons += id_objections(listing, old, registry.load(), tallies[0].source)
             if reasons:
                 raise CatalogueRejectedError(reasons)
         reading = options.model_dump() | {"items": location}

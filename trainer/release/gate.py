@@ -5,6 +5,7 @@ is scored here: quality is each version's own validation result.
 """
 
 from collections.abc import Iterator
+from pathlib import PurePath
 
 import numpy as np
 from scipy import sparse
@@ -24,20 +25,32 @@ LEAST_POPULARITY_LIKENESS = 0.3
 LEAST_NEIGHBOUR_LIKENESS = 0.2
 SMALLEST_QUALITY = 0.7
 FEWEST_LIKES = 50  # in the live model. With fewer, as in a shop's first days, any data passes.
+FILES = "{files}"
 PROBES, COMPARED_ITEMS, SAMPLED_LIKES = 100, 2000, 2_000_000
 
 
 def objections(candidate: Version, live: Version) -> list[str]:
-    return [*_size(candidate, live), *_likeness(candidate, live), *_quality(candidate, live)]
+    """In a shop owner's words, each naming the files that were read."""
+    reading, items = candidate.manifest.reading, items_file(candidate.manifest)
+    names = [
+        one["source"] for one in reading if "item_id" in one["columns"] and one["source"] != items
+    ]
+    files = ", ".join(names[:3]) + ", ..." * (len(names) > 3) or "the posted events"
+    reasons = *_size(candidate, live), *_likeness(candidate, live), *_quality(candidate, live)
+    return [reason.replace(FILES, files) for reason in reasons]
 
 
-def catalogue_objections(new: Listing, old: Listing) -> list[str]:
+def items_file(manifest: Manifest) -> str | None:
+    return PurePath(name).name if (name := manifest.recipe["reading"]["items"]) else None
+
+
+def catalogue_objections(new: Listing, old: Listing, file: str) -> list[str]:
     now, before = int(new.available.sum()), int(old.available.sum())
     has_shrunk = now < SMALLEST_CATALOGUE * before
-    return [f"The available items shrank from {before:,} to {now:,}."] * has_shrunk
+    return [f"The items for sale in {file} shrank from {before:,} to {now:,}."] * has_shrunk
 
 
-def id_objections(new: Listing, old: Listing, live: Version) -> list[str]:
+def id_objections(new: Listing, old: Listing, live: Version, file: str) -> list[str]:
     """For a listing that comes without new orders, and so has to fit the live model."""
     likes = _likes(live).sum(0)
     now, before = (
@@ -47,7 +60,10 @@ def id_objections(new: Listing, old: Listing, live: Version) -> list[str]:
         / max(1, likes.sum())
         for listing in (new, old)
     )
-    reason = f"Only {now:.0%} of the live model's likes are of its items, against {before:.0%} now."
+    reason = (
+        f"Only {now:.0%} of past orders are of items in {file}, against {before:.0%} now. "
+        "Its ids may have changed."
+    )
     return [reason] * bool(now < SMALLEST_OVERLAP * before)
 
 
@@ -58,10 +74,10 @@ def _size(candidate: Version, live: Version) -> Iterator[str]:
         for version in (candidate, live)
     )
     if new < SMALLEST_SHARE * old and old >= FEWEST_LIKES:
-        yield f"The data shrank from {old:,} likes to {new:,}."
+        yield f"The data in {FILES} shrank to {new / old:.0%} of its size. It may be cut short."
     newest, before = candidate.manifest.newest_interaction, live.manifest.newest_interaction
     if newest and before and (days := (before - newest) / 86400) > MOST_DAYS_LOST:
-        yield f"The data ends {days:,.0f} days earlier than the live model's."
+        yield f"The data in {FILES} ends {days:,.0f} days earlier than before. It may be old."
 
 
 def _likeness(candidate: Version, live: Version) -> Iterator[str]:
@@ -72,20 +88,20 @@ def _likeness(candidate: Version, live: Version) -> Iterator[str]:
         return
     new_counts = np.where(places >= 0, new.sum(0)[places], 0)
     if (overlap := old_counts[new_counts > 0].sum() / max(1, old_counts.sum())) < SMALLEST_OVERLAP:
-        yield f"Only {overlap:.0%} of the live model's likes are of items in the new data."
+        yield f"Only {overlap:.0%} of past orders are of items in {FILES}. Ids may have changed."
         return
     shared = np.flatnonzero((old_counts > 0) & (places >= 0))
     counts = np.sqrt(old_counts[shared]), np.sqrt(new_counts[shared])
     # Where all items are about as popular, their order is noise and says nothing.
-    if counts[0].std() > 1 and (likeness := _correlations(*counts)) < LEAST_POPULARITY_LIKENESS:
-        yield f"Items' popularity is unlike the live model's (correlation {likeness:.2f})."
+    if counts[0].std() > 1 and _correlations(*counts) < LEAST_POPULARITY_LIKENESS:
+        yield f"The bestsellers in {FILES} are quite other items than before. Ids may be mixed up."
     top = shared[np.argsort(-old_counts[shared], kind="stable")[:COMPARED_ITEMS]]
     surprises = _surprises(old[:, top]), _surprises(new[:, places[top]])
-    if (
-        surprises[0].any()
-        and (likeness := _correlations(*surprises).mean()) < LEAST_NEIGHBOUR_LIKENESS
-    ):
-        yield f"Items' neighbours are unlike the live model's (correlation {likeness:.2f})."
+    if surprises[0].any() and _correlations(*surprises).mean() < LEAST_NEIGHBOUR_LIKENESS:
+        yield (
+            f"What is bought together in {FILES} is nothing like before. "
+            "One column may have been sorted without the others."
+        )
 
 
 def _quality(candidate: Version, live: Version) -> Iterator[str]:
@@ -103,8 +119,8 @@ def _quality(candidate: Version, live: Version) -> Iterator[str]:
             before["mean"] - before["margin"]
         ):
             yield (
-                f"NDCG@10 of {key[0]} on validation fell from {before['mean']:.4f} "
-                f"to {now['mean']:.4f}."
+                f"On orders held back from {FILES}, {key[0]} does only "
+                f"{now['mean'] / before['mean']:.0%} as well as the live one."
             )
 
 
@@ -117,13 +133,13 @@ def _results(
         model, popular = (
             tuning["reports"][n]["accuracy"]["ndcg@10"] for n in ("model", "popularity")
         )
-        results["the weights", tuning["split"]] = model, {"popularity": popular["mean"]}
+        results["the new model", tuning["split"]] = model, {"popularity": popular["mean"]}
     for intent, report in manifest.intents.items():
         report = report.get("recheck") or report
         rules = {name: rule["mean"] for name, rule in report["baselines"].items()}
         figure = report["without_trees"] or report["model"]  # which every retrain measures
         if INTENTS[intent].personal:  # bestsellers are only as good as the period allows
-            results[f"`{intent}`", report["split"]] = figure, rules
+            results[f"the `{intent}` list", report["split"]] = figure, rules
     return results
 
 

@@ -23,6 +23,7 @@ from easerve.state.jobs import Job
 from easerve.state.recipes import forget_recipes, record_recipe, without_folders
 from trainer.dataset.collected import Collected
 from trainer.dataset.dataset import Dataset
+from trainer.dataset.summary import findings
 from trainer.recipe import Recipe
 from trainer.tune.change import Change
 from trainer.tune.training import Fitted
@@ -63,6 +64,7 @@ def assemble(
             "tags": sum(column.matrix.shape[0] for column in data.tags),
         },
         reading=[asdict(tally) for tally in data.tallies],
+        findings=list(findings(data, int(fitted.parameters["min_users"]))),
         newest_interaction=data.end or None,
         change_since_search=change.since_search,
         change_since_check=0 if change.needs_check else change.since_check,

@@ -18,8 +18,9 @@ from easerve.scoring.scorer import Matrix, Scorer
 from easerve.threads import run_all
 from trainer.dataset.dataset import Dataset
 from trainer.evaluate.baselines import baselines
+from trainer.evaluate.metrics import hits_in, per_user
 from trainer.evaluate.next_orders import next_orders, rows_for
-from trainer.evaluate.report import Figure, figure_of, lists_for, values_of
+from trainer.evaluate.report import Figure, figure_of, lists_for
 from trainer.evaluate.splits import FEWEST_USERS, Split, natural_methods
 from trainer.models.fitter import pipeline_of
 from trainer.models.parameters import Parameters
@@ -30,6 +31,7 @@ from trainer.second_stage.examples import Examples, examples_of, joined
 from trainer.second_stage.facts import facts_of, taking_of
 
 METRIC, LENGTH = "ndcg@10", 10
+FIRST_OF_OWN = 3  # places whose hits count for `again`, where ten would often hold all they have
 MOST_ROWS = 30_000  # that the trees learn from
 MOST_JUDGED = 3000  # rows, where nothing is being decided
 ENOUGH_ROWS, MOST_CUTS = 5000, 4  # with fewer rows, earlier orders are held out in turn
@@ -46,6 +48,8 @@ class IntentReport(BaseModel):
     model: Figure
     without_trees: Figure | None = None
     baselines: dict[str, Figure]
+    found: float = 0  # held-out items in a list, on average
+    leads: dict[str, Figure] = {}  # how many more that is than in each baseline's
     # A retrain that keeps its parameters and trees keeps those figures too, and adds these.
     recheck: "IntentReport | None" = None
 
@@ -157,7 +161,7 @@ class Learner:
     ) -> tuple[IntentReport, bool]:
         """Each half of the users is judged by trees that learned from the other half."""
         judged = np.zeros(len(cut.split.users), bool)
-        plain, learned = np.zeros((2, len(judged)))
+        plain, learned = np.zeros((2, len(judged), 2))
         for half in (0, 1):
             rows = cut.split.users % 2 == half
             if not rows.any():
@@ -169,22 +173,30 @@ class Learner:
             plain[rows] = self._values(self._pipeline(cut, intent), split)
             learned[rows] = self._values(self._pipeline(with_trees, intent), split)
             judged |= rows
-            errors = _standard_errors((learned - plain)[judged], cut.split.users[judged])
+            errors = _standard_errors((learned - plain)[judged, 0], cut.split.users[judged])
             if abs(errors) >= BEYOND_DOUBT:
                 break
         margin = MARGIN_FOR_REPEATS if INTENTS[source].own_items else MARGIN
         wins, split = errors > margin, cut.split.of(judged)
         report = self._report(method, intent, split, (learned if wins else plain)[judged])
-        report.without_trees = figure_of(plain[judged]) if wins else None
+        report.without_trees = figure_of(plain[judged, 0]) if wins else None
         return report, wins
 
     def _values(self, pipeline: Pipeline, split: Split) -> Array:
-        return values_of(METRIC, lists_for(pipeline, split, LENGTH, self.pool), split.held_out)
+        """For each row: its NDCG, and its number of hits."""
+        top = LENGTH if pipeline.question.new_items else FIRST_OF_OWN
+        hits = hits_in(lists_for(pipeline, split, LENGTH, self.pool), split.held_out)
+        return np.stack([per_user(METRIC, hits, split.held_out.lengths), hits[:, :top].sum(1)], 1)
 
     def _report(self, method: Method, intent: Intent, split: Split, values: Array) -> IntentReport:
-        rules = baselines(split.train, intent)
-        figures = {name: figure_of(self._values(rule, split)) for name, rule in rules.items()}
-        return IntentReport(split=method, model=figure_of(values), baselines=figures)
+        rules = {n: self._values(rule, split) for n, rule in baselines(split.train, intent).items()}
+        return IntentReport(
+            split=method,
+            model=figure_of(values[:, 0]),
+            baselines={name: figure_of(rule[:, 0]) for name, rule in rules.items()},
+            found=values[:, 1].mean(),
+            leads={name: figure_of((values - rule)[:, 1]) for name, rule in rules.items()},
+        )
 
 
 class _Training:

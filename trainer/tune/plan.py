@@ -153,7 +153,7 @@ class Planner:
     def _exact(self, size: int, tuning: bool = False) -> SolverPlan:
         side = self._rows if self._rows < DUAL_BELOW * size else size
         # Tuning also holds the Gram matrices, and the best trial beside the current one.
-        matrices = 4 + 2 * self._matrices if tuning else self._matrices
+        matrices = 4 + 2 * self._matrices + self._sums if tuning else self._matrices
         small_side = min(self._rows, size) if side < size or self._matrices > 1 else 0
         memory = 4 * (matrices * size**2 + small_side**2) + (3000 + 1500 * machine.cores()) * size
         seconds = self._matrices * (side**3 / FLOPS + size**2 / 3e8)
@@ -162,7 +162,7 @@ class Planner:
     def _blocks(self, size: int, tuning: bool = False) -> list[SolverPlan]:
         options = []
         # Each kept weight is held this many times: while S is built, summed, and tried.
-        copies = 4 + 5 * self._sums + 4 * self._matrices * tuning
+        copies = 4 + 5 * self._sums + (4 * self._matrices + 2 * self._sums) * tuning
         for sizes, most_items in SIZES.items():
             most_items *= 2.4 if self._kind.refined and not tuning else 1
             if size > most_items or (tuning and sizes.kept > MOST_KEPT_IN_TRIALS):

@@ -11,13 +11,40 @@ export function setKey(key) {
   dispatchEvent(new Event("keychange"));
 }
 
-export async function call(path, { body, key = sessionStorage.getItem(KEY) } = {}) {
-  const headers = { ...(key && { "X-API-Key": key }), ...(body && { "Content-Type": "application/json" }) };
-  const response = await fetch(path, { method: body ? "POST" : "GET", headers, body: JSON.stringify(body) })
-    .catch(() => { throw new Error("The service cannot be reached."); });
-  const isJson = response.headers.get("Content-Type")?.includes("json");
-  const content = await (isJson ? response.json() : response.text());
-  if (content.code === "bad_credentials" && hasKey()) setKey(null);
+/** A header holds bytes, and the service compares the key as UTF-8. */
+const asBytes = (text) => String.fromCharCode(...new TextEncoder().encode(text.replace(/[\0-\x1f]/g, "")));
+
+/** An error has the problem's `code`, if there is one, and `isOutage` if it is worth trying again. */
+export async function call(path, { body, method = body ? "POST" : "GET", seconds = method === "GET" ? 10 : 60, key = sessionStorage.getItem(KEY) } = {}) {
+  const headers = { "X-Easerve-Console": "1", ...(key && { "X-API-Key": asBytes(key) }), ...(body && { "Content-Type": "application/json" }) };
+  let response, content;
+  try {
+    response = await fetch(path, { method, headers, body: JSON.stringify(body), signal: AbortSignal.timeout(1000 * seconds) });
+    content = response.status === 204 ? {} : await response.json(); // a proxy's own error page is no JSON
+  } catch (error) {
+    const message = error.name === "TimeoutError" ? "The service is not answering." : "The service cannot be reached.";
+    throw Object.assign(new Error(message), { isOutage: true });
+  }
   if (response.ok || content.status === "no_model") return content;
-  throw new Error(content.detail ?? `The service answered ${response.status}.`);
+  if (content.code === "bad_credentials" && key === sessionStorage.getItem(KEY)) {
+    setKey(null);
+    dispatchEvent(new Event("keyrefused"));
+  }
+  throw Object.assign(new Error(content.detail), { code: content.code, status: response.status, isOutage: response.status >= 500 });
 }
+
+/** The key as the service takes it: as it was given or, failing that, without the quotes that a paste brings. */
+export async function acceptedKey(given) {
+  for (const key of new Set([given.trim(), given.replace(/^[\s\p{Cf}\p{Pi}\p{Pf}"'`„‚]+|[\s\p{Cf}\p{Pi}\p{Pf}"'`]+$/gu, "")])) {
+    try {
+      await call("jobs", { key });
+      return key;
+    } catch (error) {
+      if (error.code === "state_unavailable") return key; // it got past the check of the key
+      if (error.status !== 401) throw error;
+    }
+  }
+  throw new Error("That is not the key. It may have been cut off, or changed as it was copied.");
+}
+
+export const liveManifest = async () => call(`models/${(await call("health")).model.version}`);

@@ -62,11 +62,14 @@ export function trials(title, scores, describe) {
   ]);
 }
 
-/** One value for each date. */
+/** One value for each date, as bars that add up. */
 export function days(dates, series) {
-  const labels = [0, 0.5, 1].map((share) => [share, dates[Math.floor(share * (dates.length - 1))].slice(5)]);
-  const top = ceiling(Math.max(4, ...series.flatMap(({ values }) => values)));
+  const at = (place) => (place + 0.5) / dates.length;
+  const labels = [1, dates.length >> 1, dates.length - 2].map((place) => [at(place), dates[place].slice(5)]);
+  const below = (rank, place) => series.slice(0, rank).reduce((sum, { values }) => sum + values[place], 0);
+  const top = ceiling(Math.max(4, ...series.flatMap(({ values }, rank) => values.map((v, i) => v + below(rank, i)))));
   const format = (value) => value.toLocaleString("en", { notation: "compact" });
-  return frame({ title: "Day, in UTC", labels, top, format, series }, (x, y) => series.map(({ kind, values }) =>
-    svg("polyline", { class: kind, points: values.map((v, i) => `${x(i / (values.length - 1))},${y(v)}`).join(" ") })));
+  return frame({ title: "Day, in UTC", labels, top, format, series }, (x, y) => series.map(({ name, kind, values }, rank) =>
+    values.map((v, i) => svg("rect", { class: kind, x: x(i / dates.length) + 1, width: x(1 / dates.length) - x(0) - 2, y: y(below(rank, i) + v), height: y(0) - y(v) },
+      svg("title", {}, `${dates[i]}, ${name}: ${v.toLocaleString("en")}`)))));
 }

@@ -1,71 +1,65 @@
-// The frame: which view is shown, the key, and the live model's status.
+// The frame: which view is shown, the key, and the service's status.
 
+import { notify } from "./actions.js";
 import { call, hasKey, setKey } from "./api.js";
-import { card, h, note, problem, repeat, show } from "./dom.js";
-import { modelView } from "./model.js";
-import { operateView } from "./operate.js";
-import { resultsView } from "./results.js";
+import { dataView } from "./data.js";
+import { card, note, problem, prose, show } from "./dom.js";
+import { itemsView } from "./items.js";
+import { askForKey, keyForm, takeKeyFromLink } from "./key.js";
+import { repeat } from "./loading.js";
+import { overviewView } from "./overview.js";
+import { placementsView } from "./placements.js";
+import { qualityView } from "./quality.js";
+import { trainingView } from "./training.js";
 import { tryView } from "./try.js";
+import { ago } from "./words.js";
 
-const VIEWS = { try: tryView, results: resultsView, model: modelView, operate: operateView };
-const main = document.querySelector("main");
-const status = document.querySelector("#status");
-const lock = document.querySelector("#lock");
-let model, leaving;
+const VIEWS = {
+  overview: overviewView, try: tryView, placements: placementsView, items: itemsView,
+  quality: qualityView, data: dataView, training: trainingView,
+};
+const WITHOUT_A_MODEL = ["overview", "training"];
+const [main, status, lock] = ["main", "#status", "#lock"].map((selector) => document.querySelector(selector));
+let model, leaving, isWaiting, outage;
 
-const viewName = () => (Object.hasOwn(VIEWS, location.hash.slice(1)) ? location.hash.slice(1) : "try");
-
-function keyForm() {
-  const input = h("input", { type: "password", "aria-label": "API key", required: true, autocomplete: "off" });
-  const errors = h("div");
-  const onsubmit = (event) => {
-    event.preventDefault();
-    const key = input.value.trim();
-    call("search?limit=1", { key }).then(() => setKey(key), (error) =>
-      error.message.includes("No model") ? setKey(key) : show(errors, problem(error)));
-  };
-  return card("This needs the API key",
-    note("It is EASERVE_API_KEY or, if that is not set, the file api_key in the service's home."),
-    h("form", { class: "row", onsubmit }, input, h("button", { class: "primary" }, "Unlock")), errors);
-}
-
+/** The address is #VIEW?PARAMETERS. */
 function render() {
-  // A link can carry the key in its fragment, which is never sent to a server.
-  const key = new URLSearchParams(location.hash.slice(1)).get("key");
-  if (key) {
-    history.replaceState(null, "", "#try");
-    return setKey(key);
-  }
-  const name = viewName();
+  const [, given, parameters] = location.hash.match(/^#?([^?]*)\??(.*)/);
+  const name = Object.hasOwn(VIEWS, given) ? given : hasKey() ? "overview" : "try";
+  const hadFocus = main.contains(document.activeElement);
   leaving?.abort();
   leaving = new AbortController();
-  lock.hidden = !hasKey();
-  for (const link of document.querySelectorAll("nav a")) {
-    link.setAttribute("aria-current", link.hash === `#${name}` ? "page" : "false");
-  }
-  if (name !== "try" && !hasKey()) show(main, keyForm());
-  else if (model || name === "operate") show(main, VIEWS[name](model, leaving.signal));
-  else if (model === null) {
-    show(main, card("No model yet", note("Run easerve train orders.csv, and this page will pick it up.")));
-  } else show(main, note("Loading…"));
+  lock.textContent = hasKey() ? "Lock" : "Unlock";
+  lock.hidden = !hasKey() && name !== "try";
+  for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === `#${name}` && "page";
+  const isLocked = name !== "try" && !hasKey();
+  isWaiting = !isLocked && !model && !WITHOUT_A_MODEL.includes(name);
+  if (isLocked) show(main, card("This needs the API key", keyForm()));
+  else if (!isWaiting) show(main, VIEWS[name](leaving.signal, new URLSearchParams(parameters), model));
+  else if (outage) show(main, problem(outage));
+  else if (model === null) show(main, card("No model yet", note(prose("Run `easerve train orders.csv`, and this page will pick it up."))));
+  else show(main, note("Loading…"));
+  if (hadFocus) main.focus({ preventScroll: true });
 }
 
 async function checkHealth() {
   try {
-    const before = model;
-    ({ model } = await call("health"));
+    ({ model } = await call("health", { seconds: 4 }));
+    outage = undefined;
     status.className = `status ${model ? "up" : ""}`;
-    status.textContent = model ? `${model.sample ? "Sample shop" : "Live"} · ${model.version}` : "No model";
-    const isNew = before === undefined || before?.version !== model?.version;
-    if (isNew && viewName() !== "operate") render();
+    status.textContent = model ? `${model.sample ? "Sample shop" : "Live"} · trained ${ago(model.trained_at)}` : "No model";
   } catch (error) {
+    outage = error;
     status.className = "status down";
     status.textContent = error.message;
   }
+  if (isWaiting) render();
 }
 
-lock.addEventListener("click", () => setKey(null));
-addEventListener("hashchange", render);
+lock.addEventListener("click", ({ detail }) => detail < 2 && (hasKey() ? setKey(null) : askForKey()));
+addEventListener("keyrefused", () => notify("The service does not take this key. Enter the one that it has now.", true));
+addEventListener("hashchange", () => takeKeyFromLink().then(() => { render(); scrollTo(0, 0); }));
+await takeKeyFromLink();
 addEventListener("keychange", render);
 render();
 repeat(checkHealth, 2000);

@@ -1,0 +1,1 @@
+"""A shop owner's first questions: is it working, is it any good, and what needs attention."""
