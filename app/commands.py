@@ -113,7 +113,7 @@ def _when_listening(settings: Settings, text: str) -> None:
             try:
                 socket.create_connection((settings.host, settings.port)).close()
                 return print(text, flush=True)
-            except ConnectionRefusedError:
+            except OSError:
                 time.sleep(0.1)
 
     threading.Thread(target=wait, daemon=True).start()

@@ -86,7 +86,7 @@ class Reading(ItemsOptions):
     event_weight: list[str] = []
     """EVENT=WEIGHT or EVENT=KIND, such as view=0.1 or chargeback=dislike."""
     min_rating: float | None = None
-    """The lowest rating that is a like. Default: 4 of 5, 8 of 10."""
+    """The lowest rating that counts as a purchase. Default: 4 of 5, 8 of 10."""
     column: list[str] = []
     """ROLE=COLUMN, such as user_id=Kunde, or user_id=1 where there is no header."""
     column_weight: list[str] = []

@@ -15,7 +15,8 @@ from easerve.catalogue.catalogue import Visible
 from easerve.catalogue.fields import kind_of
 from easerve.model import Model
 
-MOST_VALUES, LONGEST_VALUE, MOST_COMPARED = 12, 80, 2000
+MOST_VALUES, LONGEST_VALUE = 12, 80
+MOST_COMPARED = 2000  # by spelling, which is too slow to offer without the key
 router = APIRouter(tags=["items"], responses=documented(503))
 
 
@@ -48,7 +49,7 @@ async def get_field(
 ) -> ItemField:
     service, caller = resources(request), caller_of(request)
     model, visible = service.serving.require(), service.answering.visible_to(caller)
-    cost = len(model.catalogue) / 1e4 + 20 * bool(near)
+    cost = len(model.catalogue) / 1e4 + 2 * bool(near)
     return await service.scheduler.run(caller, cost, lambda: _field(model, name, visible, near))
 
 
@@ -59,7 +60,7 @@ def _field(model: Model, name: str, visible: Visible, near: str) -> ItemField:
     if kind in ("number", "date"):
         shown = list(pc.min_max(values).as_py().values()) if len(values) else []
     elif near and kind != "boolean":
-        shown = _nearest(values, near)
+        shown = _nearest(values, near, MOST_COMPARED * (visible is None))
     else:
         shown = [v for v in values[:MOST_VALUES].to_pylist() if len(str(v)) <= LONGEST_VALUE]
     return ItemField(name=name, type=kind, values=shown, distinct=len(values))
@@ -75,10 +76,10 @@ def _by_frequency(column: pa.Array, model: Model) -> pa.Array:
     )
 
 
-def _nearest(values: pa.Array, text: str) -> list[str]:
-    """Itself, in any case; or else the commonest values that are spelled much like it."""
+def _nearest(values: pa.Array, text: str, compared: int) -> list[str]:
+    """Itself, in any case; or else any of the commonest values that are spelled much like it."""
     values = values.filter(pc.less_equal(pc.utf8_length(values), max(LONGEST_VALUE, len(text))))
     same = values.filter(pc.equal(pc.utf8_lower(values), pc.utf8_lower(text)))
-    others = {value.lower(): value for value in values[:MOST_COMPARED].to_pylist()}
+    others = {value.lower(): value for value in values[:compared].to_pylist()}
     close = () if len(same) else get_close_matches(text.lower()[:LONGEST_VALUE], others, cutoff=0.7)
     return [*same[:MOST_VALUES].to_pylist(), *(others[value] for value in close)]

@@ -92,7 +92,7 @@ def _judge_by_values(
         if _could_be_ratings(sample, column, roles):
             rating, count = (shlex.quote(f"{role}={column}") for role in ("rating", "count"))
             raise DataError(
-                f"{table.name}: {column!r} could be a rating, whose low values are no likes. "
+                f"{table.name}: {column!r} could be a rating, whose low values should not count. "
                 f"Add --column {rating}, or --column {count} if more is only a stronger like, "
                 "or --column rating=none if it is neither."
             )

@@ -190,6 +190,10 @@ class Learner:
 
     def _report(self, method: Method, intent: Intent, split: Split, values: Array) -> IntentReport:
         rules = {n: self._values(rule, split) for n, rule in baselines(split.train, intent).items()}
+        if INTENTS[intent].own_items and "popularity" in rules:
+            # Where few things are bought twice, bestsellers do better without the user's own.
+            unseen = self._values(baselines(split.train, "discover")["popularity"], split)
+            rules["popularity"] = max(rules["popularity"], unseen, key=lambda one: one[:, 1].sum())
         return IntentReport(
             split=method,
             model=figure_of(values[:, 0]),

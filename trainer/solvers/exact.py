@@ -16,7 +16,7 @@ from easerve.arrays import Array, places_of, spans
 from easerve.errors import FitError
 from easerve.kernels import kernel
 from easerve.scoring.dense import Dense, add_rows
-from easerve.threads import run_all
+from easerve.threads import in_threads, run_all
 from trainer.progress import SILENT, Progress
 from trainer.solvers.gram import arrays_of, gram
 from trainer.solvers.inverse import mirror, negated_inverse
@@ -115,10 +115,13 @@ def _check(matrix: Array, regression: Regression) -> None:
     size = len(matrix)
     picked = np.linspace(0, size - 1, CHECKED_COLUMNS).astype(int)
     columns = -matrix[picked].T.astype(np.float64)
-    residual = regression.ridge[:, None] * columns
-    for part in spans(regression.rows.shape[0], 2**14):
+
+    def product(part: slice) -> Array:
         rows = regression.rows[part]
-        residual += rows.T @ (rows @ columns)
+        return rows.T @ (rows @ columns)
+
+    parts = spans(regression.rows.shape[0], 2**14)
+    residual = sum(in_threads(product, parts), regression.ridge[:, None] * columns)
     residual[picked, np.arange(len(picked))] -= 1
     error = np.abs(residual.T.astype(np.float32) @ matrix).max(1) / np.abs(columns).max(0)
     if not error.max() < LARGEST_ERROR:

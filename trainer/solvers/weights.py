@@ -73,7 +73,7 @@ def quantised(weights: Dense) -> Dense:
     size = len(matrix)
     parts = spans(size, 32)
     column_peaks = np.full(size, np.finfo(np.float32).tiny)
-    for peaks in in_threads(lambda rows: np.abs(matrix[rows]).max(0), parts):
+    for peaks in in_threads(lambda rows: _peaks(matrix[rows]), spans(size, 512)):
         np.maximum(column_peaks, peaks, out=column_peaks)
     steps = np.empty(size, np.float32)
     codes = matrix.reshape(-1).view(np.int16)[: size * size].reshape(size, size)
@@ -86,6 +86,15 @@ def quantised(weights: Dense) -> Dense:
         row_scale=weights.row_scale * steps,
         column_scale=weights.column_scale * column_peaks,
     )
+
+
+@kernel
+def _peaks(rows: Array) -> Array:
+    peaks = np.zeros(rows.shape[1], np.float32)
+    for row in rows:
+        for j in range(len(row)):
+            peaks[j] = abs(row[j]) if abs(row[j]) > peaks[j] else peaks[j]
+    return peaks
 
 
 @kernel

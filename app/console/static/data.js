@@ -13,7 +13,7 @@ function source({ source: name, read, kept, columns, unused = [], events = {}, s
   return card(name, h("p", {}, `${count(kept)} of ${count(read)} rows were kept.`),
     h("div", { class: "chips" }, Object.entries(columns).map(([role, column]) => h("span", { class: "badge" }, `${column} → ${role}`))),
     unused.length > 0 && note(`Columns that were not used: ${unused.join(", ")}`),
-    rows.length > 0 && table(`Rows of ${name}`, ["Rows", "What they are", "First lines"], rows), notes.map((text) => note(text)));
+    rows.length > 0 && table(`Rows of ${name}`, ["Rows", "Meaning", "First lines"], rows), notes.map((text) => note(text)));
 }
 
 const read = ([{ counts, trained_at, findings, reading }, { fields }]) => [

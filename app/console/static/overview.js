@@ -2,7 +2,7 @@
 
 import { call } from "./api.js";
 import { days } from "./charts.js";
-import { badge, card, h, note, prose, table, tiles } from "./dom.js";
+import { badge, card, h, note, prose, show, table, tiles } from "./dom.js";
 import { experimentCard } from "./experiments.js";
 import { loaded } from "./loading.js";
 import { ago, count, money, percent, when } from "./words.js";
@@ -59,7 +59,7 @@ export function overviewView(signal) {
   }
   const traffic = h("div", { class: "charts" });
   const state = loaded(() => call("overview"), (overview) => {
-    traffic.replaceChildren(requests(overview.traffic), card("Is it good?", h("ul", { class: "lines" },
+    show(traffic, requests(overview.traffic), card("Is it good?", h("ul", { class: "lines" },
       overview.quality.filter(({ is_better }) => is_better !== null).map(({ intent, sentence }) => h("li", {}, h("code", {}, intent), " ", sentence))),
     note(h("a", { href: "#quality" }, "Every list, and how it was measured"))));
     return [health(overview), attention(overview.attention)];

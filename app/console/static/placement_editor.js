@@ -9,10 +9,11 @@ import { chips, itemSearch, sourceOf, summary, titleOf } from "./picker.js";
 import { INTENTS } from "./words.js";
 
 const CARD_FIELDS = ["title", "image", "price", "url", "link"];
+const ABOUT_A_PRODUCT = ["together", "similar"];
 const NAME = /^[A-Za-z0-9][\w.-]{0,63}$/, FEW = 4;
 
 function twoLines(name, intent) {
-  const product = ["together", "similar"].includes(intent) ? ' item="PRODUCT_ID"' : "";
+  const product = ABOUT_A_PRODUCT.includes(intent) ? ' item="PRODUCT_ID"' : "";
   return [
     snippet("HTML", `<script src="${urlOf("widget.js")}" defer></script>\n<easerve-shelf placement="${name}"${product} link="/products/{id}"></easerve-shelf>`),
     note(product && "Put each page's own id in place of PRODUCT_ID. ", "Set link to the form of your products' addresses. Clicks count once the page tells the widget of consent."),
@@ -23,7 +24,7 @@ function twoLines(name, intent) {
 function bound(object, name, changed, { type = "text", ...attributes } = {}) {
   const isNumber = type === "number" || type === "range";
   const input = h("input", {
-    type, value: type === "date" ? object[name]?.slice(0, 10) : object[name], ...attributes,
+    type, ...attributes, value: type === "date" ? object[name]?.slice(0, 10) : object[name] ?? (type === "range" && 0),
     oninput: () => {
       object[name] = input.value === "" ? undefined : isNumber ? Number(input.value) : input.value;
       changed(300);
@@ -42,7 +43,7 @@ function lines(entries, controls, nameOf, changed) {
   return draw();
 }
 
-export function placementEditor({ name, saved, fields, titles }, signal) {
+export function placementEditor({ name, saved, fields, titles, bestseller }, signal) {
   const names = fields.map((field) => field.name), pinTitles = new Map(titles), picked = new Map();
   const start = name ? saved : { limit: 6, fields: CARD_FIELDS.filter((field) => names.includes(field)) };
   const { pins = [], boosts = [], max_per = {}, ...draft } = structuredClone(start);
@@ -51,7 +52,7 @@ export function placementEditor({ name, saved, fields, titles }, signal) {
 
   const ownName = h("input", { maxlength: 64, placeholder: "product-page", autocapitalize: "off" });
   // The page may set an intent that the placement leaves open, so one is saved only once it is chosen.
-  const intent = select(INTENTS, draft.intent, { onchange: () => { draft.intent = intent.value; changed(); } });
+  const intent = select(INTENTS, draft.intent, { onchange: () => { draft.intent = intent.value; pickAProduct(); changed(); } });
   const [filter, help] = filterBox(fields, draft.filter ?? "", changed);
   const boxes = [...new Set([...names, ...draft.fields ?? []])].map((field) =>
     h("input", { type: "checkbox", value: field, checked: draft.fields?.includes(field), onchange: () => changed() }));
@@ -88,6 +89,9 @@ export function placementEditor({ name, saved, fields, titles }, signal) {
       note("A pin is not shown: it is outside its dates or the shelf's length, not for sale, or among the picked items."),
   ], signal);
 
+  const pickAProduct = () => ABOUT_A_PRODUCT.includes(draft.intent) && !picked.size && bestseller && past.add(bestseller);
+  pickAProduct();
+
   const save = action("Save", async () => {
     const target = name ?? ownName.value.trim();
     if (!NAME.test(target)) {
@@ -122,7 +126,7 @@ export function placementEditor({ name, saved, fields, titles }, signal) {
         h("div", { class: "row" }, boxes.map((box) => h("label", {}, box, " ", box.value)))),
       part("Pins", pins.length > 0, pinLines, itemSearch("Search for an item to pin", [], pin, signal, { limit: FEW })),
       part("Variety, caps and boosts", caps.length + boosts.length > 0 || draft.variety > 0,
-        labelled("Variety", bound(draft, "variety", changed, { type: "range", min: 0, max: 1, step: 0.1, value: draft.variety ?? 0 })), capLines, boostLines,
+        labelled("Variety", bound(draft, "variety", changed, { type: "range", min: 0, max: 1, step: 0.1 })), capLines, boostLines,
         row(Object.keys(groups).length > 0 && button("Add a cap", () => capLines.add({ field: Object.keys(groups).find((field) => field !== "title") ?? "title", most: 2 })),
           button("Add a boost", () => boostLines.add({ factor: 1.5 })))),
       row(save, remove)),

@@ -19,8 +19,9 @@ export function placementsView(signal, parameters) {
   if (!parameters.has("name") && !parameters.has("new")) return loaded(() => call("placements"), listed, signal, 5000);
   async function ask() {
     const name = parameters.get("name");
-    const [{ name: _, ...saved }, { fields }] = await Promise.all([name ? call(`placements/${encodeURIComponent(name)}`) : {}, call("fields")]);
-    return { name, saved, fields, titles: [...await titlesOf((saved.pins ?? []).map(({ item_id }) => String(item_id)))] };
+    const [{ name: _, ...saved }, { fields }, { items: [bestseller] }] = await Promise.all([
+      name ? call(`placements/${encodeURIComponent(name)}`) : {}, call("fields"), call("search?limit=1")]);
+    return { name, saved, fields, bestseller, titles: [...await titlesOf((saved.pins ?? []).map(({ item_id }) => String(item_id)))] };
   }
   const page = loaded(ask, (content) => [
     placementEditor(content, signal), content.name && experimentsOn(content.name, content.saved, page.reload, signal)], signal);

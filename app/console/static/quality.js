@@ -16,7 +16,7 @@ const verdicts = (quality) => card("Is it good?",
   h("ul", { class: "lines", "aria-label": "Each list" }, quality.map(({ intent, sentence, is_better }) => h("li", {},
     h("strong", {}, INTENTS[intent]), " ", h("code", {}, intent), " ", is_better === false && badge("No better", "bad"),
     h("p", { class: is_better === null && "note" }, prose(sentence)),
-    is_better === false && note("See whether ", h("a", { href: "#data" }, "your data"), " was read as you meant. More orders, and an items file with categories, help most.")))),
+    is_better === false && intent !== "again" && note("See whether ", h("a", { href: "#data" }, "your data"), " was read as you meant. More orders, and an items file with categories, help most.")))),
   note("Training hides some orders, asks for lists of ten, and counts how many of the hidden items they hold. That is a test on the past. Only an experiment shows what a shelf earns."));
 
 function tuningCharts({ reports, metric, trials: tried, users, split }) {

@@ -3,6 +3,7 @@ import subprocess
 import orjson
 from playwright.sync_api import expect
 
+from tests.servers import program
 from tests.shops import KEY, WITH_KEY
 
 PICTURE = "/static/icon.svg"
@@ -46,6 +47,8 @@ def test_item_text_stays_text_and_pictures_show(visit, client, page):
 
 
 def test_it_unlocks_to_the_shops_own_fields_and_the_copied_curl_works(visit, client, page, press):
+    program("curl")
+
     def copied():
         command = page.locator("pre").first.text_content()
         script = f"EASERVE_API_KEY={KEY}; {command} --silent --fail"
