@@ -123,4 +123,4 @@ def _extended(
             all_values[count], all_items[count] = total, new_items[row]
             count += total != 0
         all_offsets[user + 1] = count
-    return all_offsets, all_values, all_items
+    return all_offsets, all_values[:count], all_items[:count]

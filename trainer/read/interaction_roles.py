@@ -93,7 +93,7 @@ def _judge_by_values(
             rating, count = (shlex.quote(f"{role}={column}") for role in ("rating", "count"))
             raise DataError(
                 f"{table.name}: {column!r} could be a rating, whose low values should not count. "
-                f"Add --column {rating}, or --column {count} if more is only a stronger like, "
+                f"Add --column {rating}, or --column {count} if more only means keener, "
                 "or --column rating=none if it is neither."
             )
 
