@@ -149,6 +149,10 @@ class Dataset:
         for_their_buyers = None if self.listing.listed.any() else available.also(rare)
         return Items(available, self.titles, tags, every, for_their_buyers)
 
+    def only(self, kept: Array) -> "Dataset":
+        """Some entries of the log. Nothing marks them in `served`, so the log stands for that."""
+        return replace(self, log=self.log.where(kept), served=None)
+
     def with_events(self, kept: Callable[[Histories], Array]) -> "Dataset":
         served = self.served and self.served.where(kept(self.served))
         return replace(self, log=self.log.where(kept(self.log)), served=served)

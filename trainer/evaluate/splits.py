@@ -96,10 +96,10 @@ def make_split(data: Dataset, method: Method, seed: int, most_users: int | None 
         likes = likes.where(judged[likes.owners])
         share = 0 if method == "leave-one-out" else HELD_OUT_SHARE
         later = _has_pairs(likes.where(at_random(likes, share, random)), log)
-    earlier = replace(data, log=log.where(~later), served=None)
+    earlier = data.only(~later)
     train = earlier
     if method == "unseen-users":
-        train = replace(data, log=log.where(~judged[log.owners]), served=None)
+        train = data.only(~judged[log.owners])
     split = _judged(train, np.arange(len(log)), earlier.histories, histories_from(log.where(later)))
     if most_users is None:
         return split
@@ -136,7 +136,7 @@ def with_share_of_users(split: Split, share: float, seed: int) -> Split:
     log = split.train.log
     present = log.lengths > 0
     kept = sample(present, max(1, round(share * present.sum())), np.random.default_rng(seed))
-    return replace(split, train=replace(split.train, log=log.where(kept[log.owners]), served=None))
+    return replace(split, train=split.train.only(kept[log.owners]))
 
 
 def sample(among: Array, most: int | None, random: np.random.Generator) -> Array:
