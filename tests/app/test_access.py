@@ -11,6 +11,7 @@ from tests.shops import KEY, WITH_KEY, ids
 
 ANN, BOB = "user0@example.com", "user1@example.com"
 PUBLIC = {"/recommend", "/items/{item_id}/similar", "/search", "/health", "/health/live"}
+PUBLIC |= {"/fields", "/fields/{name}"}  # of the public fields alone
 
 
 def token_for(client, user_id):
