@@ -31,6 +31,7 @@ def main() -> None:
         "lastfm": args.data / "lastfm/train.parquet",
         "ML-20M shape": interactions_file("ml-20m", args.scratch),
     }
+    shutil.rmtree(home, ignore_errors=True)
     timed(*EASERVE, "train", sources["lastfm"], *options)  # compiles the kernels
     header("Data", "Program", "Seconds", "Peak GB", "easerve is faster by")
     for name, source in sources.items():
@@ -40,7 +41,7 @@ def main() -> None:
         for peer in args.only:
             cost = timed(args.peers / "bin/python", HERE / "peers/fit.py", peer, source, L2, saved)
             saved.unlink()
-            ratio = f"{cost.seconds / ours.seconds:.1f}x"
+            ratio = f"{cost.seconds / ours.seconds:.2f}x"
             row(name, peer, f"{cost.seconds:.1f}", f"{cost.gigabytes:.2f}", ratio)
     flops, rate = len(Registry(Settings(home=home)).load().listing) ** 3, sgemm_rate()
     share = flops / ours.seconds / rate

@@ -9,7 +9,6 @@ from easerve.cli import main
 
 PARTS = {
     "fast-path": (fast_path, "FastPath", lambda app, *_: app),
-    "single-write": (protocol, "_SingleWriteTransport", lambda transport, _: transport),
     "protocol": (protocol, "GuardedProtocol", HttpToolsProtocol),
 }
 

@@ -8,7 +8,8 @@ import asyncio
 import logging
 from typing import Any
 
-from redis.asyncio import ConnectionPool, Redis
+from hiredis import pack_command
+from redis.asyncio import Connection, ConnectionPool
 from redis.asyncio.connection import parse_url
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
@@ -18,13 +19,20 @@ from app.batching import Batcher
 
 LOOKUP_SECONDS = 0.04  # a request waits for at most two: the one in flight, then its own
 BACKGROUND_SECONDS = 1.0
-WRITE_PAUSE_SECONDS = 0.01
+WRITE_PAUSE_SECONDS = 0.05
 MOST_PENDING_BYTES = 2**23
 # The braces put every key in one slot of a Redis Cluster, as a batch needs.
 KEY_PREFIX = "{easerve}:"
 # One command for a batch: the client spends more on each command than the scorer on a request.
 _SET_ALL = "for i, key in ipairs(KEYS) do redis.call('SET', key, ARGV[i], 'EX', ARGV[#ARGV]) end"
 log = logging.getLogger(__name__)
+
+
+async def _ask(connection: Connection, seconds: float, *command: str | bytes | int) -> Any:
+    """On a bare connection, since the client's layers cost more than the round trip."""
+    async with asyncio.timeout(seconds):
+        await connection.send_packed_command(pack_command(command))
+        return await connection.read_response()
 
 
 class SharedCache:
@@ -49,20 +57,17 @@ class SharedCache:
             | address
             | {"retry": Retry(NoBackoff(), 0), "socket_timeout": None}
         )
-        self._reader = Redis(
-            connection_pool=ConnectionPool(**options), single_connection_client=True
-        )
-        self._writer = Redis(connection_pool=ConnectionPool(**options))
+        pool = ConnectionPool(**options)
+        self._reader, self._writer = pool.make_connection(), pool.make_connection()
 
     async def _close(self) -> None:
-        for client in (self._reader, self._writer):
-            await client.aclose(close_connection_pool=True)
+        for connection in (self._reader, self._writer):
+            await connection.disconnect(nowait=True)
 
     async def _look_up(self, keys: list[str]) -> list[bytes | None]:
         try:
             if self.working:
-                async with asyncio.timeout(LOOKUP_SECONDS):
-                    return await self._reader.execute_command("MGET", *keys)
+                return await _ask(self._reader, LOOKUP_SECONDS, "MGET", *keys)
         except (RedisError, OSError) as error:
             self.working = False
             self._complain(error)
@@ -76,8 +81,7 @@ class SharedCache:
 
     async def connect(self) -> None:
         try:
-            async with asyncio.timeout(BACKGROUND_SECONDS):
-                await self._reader.get(KEY_PREFIX)
+            await _ask(self._reader, BACKGROUND_SECONDS, "GET", KEY_PREFIX)
         except MovedError as error:  # another node of the cluster has that slot
             await self._close()
             self._open(host=error.host, port=error.port)
@@ -109,8 +113,7 @@ class SharedCache:
             writes, self._writes, self._pending_bytes = self._writes, {}, 0
             arguments = (len(writes), *writes, *writes.values(), self._lifetime)
             try:
-                async with asyncio.timeout(BACKGROUND_SECONDS):
-                    await self._writer.execute_command("EVAL", _SET_ALL, *arguments)
+                await _ask(self._writer, BACKGROUND_SECONDS, "EVAL", _SET_ALL, *arguments)
                 self._is_writable = True
             except (RedisError, OSError) as error:
                 self._is_writable = False

@@ -1,9 +1,8 @@
-"""uvicorn's HTTP protocol, with the limits that it lacks, and one system call for each response.
+"""uvicorn's HTTP protocol, with the limits that it lacks.
 
 This leans on uvicorn's internals, so pyproject.toml gives uvicorn an upper bound.
 """
 
-import asyncio
 import re
 from http import HTTPStatus
 from math import inf
@@ -23,40 +22,9 @@ MOST_CONNECTIONS = 5000
 _UPGRADE = re.compile(rb"(?i)\r\nupgrade:[^\r]*")
 
 
-class _SingleWriteTransport:
-    """A transport that holds a write back until the next one, or until the loop's next turn."""
-
-    def __init__(self, transport: asyncio.Transport, loop: asyncio.AbstractEventLoop) -> None:
-        self._transport, self._soon, self._held = transport, loop.call_soon, b""
-        self.is_closing = transport.is_closing
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._transport, name)
-
-    def write(self, data: bytes) -> None:
-        if self._held:
-            data, self._held = self._held + data, b""
-            self._transport.write(data)
-        else:
-            self._held = data
-            self._soon(self._flush)
-
-    def close(self) -> None:
-        self._flush()
-        self._transport.close()
-
-    def write_eof(self) -> None:
-        self._flush()
-        self._transport.write_eof()
-
-    def _flush(self) -> None:
-        if self._held and not self.is_closing():
-            self.write(b"")
-
-
 class GuardedProtocol(HttpToolsProtocol):
     def connection_made(self, transport: Any) -> None:
-        super().connection_made(_SingleWriteTransport(transport, self.loop))  # type: ignore[arg-type]
+        super().connection_made(transport)
         self._head: bytes | None = b""  # so far; None once the parser has this request
         self._framing = 0  # bytes of this request that are not its body
         self._is_refused = False
