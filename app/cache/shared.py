@@ -28,7 +28,7 @@ _SET_ALL = "for i, key in ipairs(KEYS) do redis.call('SET', key, ARGV[i], 'EX', 
 log = logging.getLogger(__name__)
 
 
-async def _ask(connection: Connection, seconds: float, *command: str | bytes | int) -> Any:
+async def _ask(connection: Connection, seconds: float, *command: Any) -> Any:
     """On a bare connection, since the client's layers cost more than the round trip."""
     async with asyncio.timeout(seconds):
         await connection.send_packed_command(pack_command(command))
