@@ -16,9 +16,13 @@ export function notify(text, isError = false) {
 /** `content` gets a function that closes it. Resolves to what that is given. */
 export function dialog(title, content) {
   return new Promise((resolve) => {
-    let answer;
-    const element = h("dialog", { class: "card", "aria-label": title, onclose: () => { element.remove(); resolve(answer); } },
-      h("h2", {}, title), content((value) => { answer = value; element.close(); }));
+    const close = (answer) => { // at once, since the browser's own event comes a frame later
+      element.close();
+      element.remove();
+      resolve(answer);
+    };
+    const element = h("dialog", { class: "card", "aria-label": title, onclose: () => close() },
+      h("h2", {}, title), content(close));
     document.body.appendChild(element).showModal();
   });
 }
