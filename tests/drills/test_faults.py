@@ -1,6 +1,7 @@
 """Faults under load. No request may fail, and no answer may mix two models."""
 
 import os
+import shutil
 import subprocess
 import threading
 import time
@@ -76,7 +77,7 @@ def test_the_trainer_killed_at_each_stage(shop, tmp_path):
     with Service(shop.home) as service, Traffic(service, settings), Database(settings) as database:
         jobs, version = Jobs(database), service.version()
         for stage in stages if FULL else stages[-1:]:
-            jobs.request()
+            jobs.request(search=stage == "Tuning")
             job = jobs.claim()
             assert (
                 subprocess.run([EASERVE[0], "-c", script, job.job_id, stage, shop.home]).returncode
@@ -126,9 +127,11 @@ def _small_disk(folder):
         yield False
         return
     content = subprocess.check_output(["tar", "-cC", folder, "."])
-    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=120k", "tmpfs", folder], check=True)
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=10m", "tmpfs", folder], check=True)
     try:
         subprocess.run(["tar", "-xC", folder], input=content, check=True)
+        size = shutil.disk_usage(folder).used + 40_000  # room for part of a version
+        subprocess.run(["mount", "-o", f"remount,size={size}", folder], check=True)
         yield True
     finally:
         subprocess.run(["umount", "--lazy", folder], check=True)
