@@ -140,9 +140,8 @@ def resolve(
             events = [event for event in events if event[0] not in secret]
             if question.own_items and log.kinds.max(initial=0) >= FROM_BROWSER:
                 is_secret = np.array([item in secret for item in log.items.tolist()])
-                log = log.where(
-                    ~is_secret | (log.kinds < FROM_BROWSER)
-                )  # a browser can guess an id
+                # A browser can guess an id.
+                log = log.where(~is_secret | (log.kinds < FROM_BROWSER))
         if events or stated:
             log = extended(log, events, stated)
         history = histories_from(log)

@@ -29,7 +29,7 @@ class Rules:
         self, catalogue: Catalogue, items: Items, popularity: Array, columns: Array | None
     ) -> None:
         """`columns` are the items that a dense model scores, in its order."""
-        self._catalogue, self._items, self._available = catalogue, items, items.available
+        self._catalogue, self._items = catalogue, items
         self._popularity, self._columns = popularity, columns
         room = max(CACHE_BYTES, 100 * len(catalogue))
         self._known: LRUCache[Any, Any] = LRUCache(room, _bytes_in)
@@ -72,7 +72,7 @@ class Rules:
         return Caps(groups, np.array([query.max_per[name] for name in names]))
 
     def _placed_key(self, query: Query) -> tuple[Any, ...]:
-        is_usual = self._items.choices_for(INTENTS[query.intent]) is self._available
+        is_usual = self._items.choices_for(INTENTS[query.intent]) is self._items.available
         return query.placed, query.minute, is_usual
 
     def _key(self, query: Query, visible: Visible) -> tuple[Any, ...]:
